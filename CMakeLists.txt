@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.28)
+project(llmc VERSION 0.1.0 LANGUAGES CXX)
+
+option(LLMC_BUILD_TESTS "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+find_package(absl REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(flatbuffers REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+include(cmake/targets.cmake)
+
+add_subdirectory(base)
+add_subdirectory(weights)
+add_subdirectory(ir)
+add_subdirectory(runtime)
+add_subdirectory(frontend)
+add_subdirectory(passes)
+add_subdirectory(codegen)
+add_subdirectory(tools)
+
+if(LLMC_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,5 @@
+add_subdirectory(plan)
+add_subdirectory(text)
+add_subdirectory(cpu)
+add_subdirectory(cuda)
+add_subdirectory(vulkan)

@@ -1,0 +1,3 @@
+add_subdirectory(kernel)
+add_subdirectory(cuda)
+add_subdirectory(spirv)

@@ -1,0 +1,3 @@
+add_subdirectory(llmc)
+add_subdirectory(llmrt)
+add_subdirectory(bench)
