@@ -1,0 +1,29 @@
+#include "codegen/plan_builder.h"
+
+#include <algorithm>
+#include <limits>
+#include <memory>
+#include <utility>
+
+namespace llmc {
+
+int PlanBuilder::AddBuffer(std::string name, Space space, const BufferSize& size) {
+  Buffer& buffer = plan_.buffers.emplace_back();
+  buffer.name = std::move(name);
+  buffer.space = space;
+  buffer.size = std::make_unique<BufferSize>(size);
+  buffer.first_use = std::numeric_limits<int>::max();
+  return static_cast<int>(plan_.buffers.size()) - 1;
+}
+
+void PlanBuilder::AddLaunch(Launch launch) {
+  const int index = static_cast<int>(plan_.launches.size());
+  for (const Argument& argument : launch.arguments) {
+    Buffer& buffer = plan_.buffers[argument.buffer];
+    buffer.first_use = std::min(buffer.first_use, index);
+    buffer.last_use = index;
+  }
+  plan_.launches.push_back(std::move(launch));
+}
+
+}  // namespace llmc

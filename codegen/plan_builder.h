@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/plan/plan.h"
+
+namespace llmc {
+
+// Appends buffers and launches to a plan, and keeps the buffers' lifetimes up to date.
+class PlanBuilder {
+ public:
+  explicit PlanBuilder(Plan& plan) : plan_(plan) {}
+
+  // Returns the index of the buffer. Scratch is a buffer in Space::kArena like any other: it lives
+  // from the first launch that names it to the last.
+  int AddBuffer(std::string name, Space space, const BufferSize& size);
+  void AddLaunch(Launch launch);
+
+ private:
+  Plan& plan_;
+};
+
+}  // namespace llmc

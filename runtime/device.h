@@ -1,0 +1,45 @@
+// What the engine needs from a CPU or a GPU.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "runtime/plan/placement.h"
+#include "runtime/plan/plan_file.h"
+#include "runtime/plan/step.h"
+
+namespace llmc {
+
+struct DeviceInfo {
+  Target target;
+  int index = 0;  // Among the devices of its target.
+  std::string name;
+  std::string details;  // Such as the instruction set or the driver's version.
+  bool is_gpu = false;  // False for a CPU, and for a Vulkan driver that runs on one.
+  int variant = 0;      // The Binary variant that suits it best.
+  uint64_t total_bytes = 0;
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  // The memory that a MemoryLayout may take in all, after what the driver and libraries need.
+  virtual absl::StatusOr<uint64_t> AvailableBytes() = 0;
+
+  // Allocates all the device memory that will be used, and uploads weights and kernels. It is
+  // called once.
+  virtual absl::Status Load(std::shared_ptr<const PlanFile> file, const MemoryLayout& memory) = 0;
+
+  // Runs one step, whose page table follows it: step_bytes in all. Returns the logits, which stay
+  // valid until the next call.
+  virtual absl::StatusOr<absl::Span<const float>> Run(const Step& step) = 0;
+
+  // Copies the start of an arena buffer to the host, for inspection.
+  virtual absl::Status Read(int buffer, absl::Span<float> out) = 0;
+};
+
+}  // namespace llmc
