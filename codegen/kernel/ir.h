@@ -1,0 +1,167 @@
+// The kernel IR: a small structured SIMT program as plain data. Back ends only print it.
+//
+// A kernel runs on a grid of blocks, each of `threads` threads, which form full subgroups of
+// `subgroup_width` consecutive threads. A value is defined once, by a statement, and is visible in
+// the rest of that statement's region and in regions nested there. What must change, or leave a
+// region, lives in a variable. Every scalar but a Boolean has 32 bits; narrower data travels packed
+// in integers.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+
+namespace llmc::simt {
+
+enum class Scalar : uint8_t {
+  kBool,   // Never in memory, in a variable or in a vector.
+  kInt,    // Two's complement. Arithmetic wraps around.
+  kFloat,  // A product may be fused with the sum that uses it, and subnormals may be flushed.
+};
+
+// Vectors, of 2 or 4 lanes, are only composed, taken apart, loaded and stored.
+struct Type {
+  Scalar scalar = Scalar::kInt;
+  int lanes = 1;
+
+  bool operator==(const Type&) const = default;
+};
+
+// Below, a, b and c are a statement's operands in order. Unless it says otherwise, an operation's
+// operands and result have one scalar type.
+enum class Op : uint8_t {
+  // The scalar whose bits are `immediate`: 0 or 1 for a Boolean. Floats may be infinite.
+  // Constants come first in the kernel's body.
+  kConstant,
+  // The thread's index in its block. Divided by the subgroup width, it gives the subgroup and
+  // leaves the lane.
+  kThread,
+  // The block's index on the axis `immediate`: 0 for KernelCall's `blocks`, 1 for its rows.
+  kBlock,
+
+  // On integers or floats.
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,  // Integers are unsigned here. Floats may be 2.5 ulp off; 2^-126 <= |b| <= 2^126.
+  kMin,  // Integers are signed here and in comparisons. For a NaN, either operand may result.
+  kMax,
+  kLess,   // The Boolean a < b.
+  kEqual,  // The Boolean a == b.
+
+  // On integers. Shift counts are in [0, 31].
+  kRem,  // Unsigned.
+  kAnd,
+  kOr,
+  kXor,
+  kShiftLeft,
+  kShiftRight,        // Shifts zeros in.
+  kShiftRightSigned,  // Shifts the sign in.
+  kDot4,              // c + the dot product of a's and b's four signed bytes.
+
+  // On floats. The hardware's approximations will do.
+  kFma,  // a * b + c, fused or not.
+  kAbs,
+  kExp2,  // a <= 126. It gives 0 for a very negative a, minus infinity included.
+  kRsqrt,
+
+  kSelect,      // a ? b : c, for a Boolean a and scalars b and c.
+  kToFloat,     // From a signed integer.
+  kRoundToInt,  // From a float within range, to the nearest; ties go to even.
+  kBitcast,     // From an integer to a float, or back.
+  // The integer whose low and high halves are the floats a and b, each rounded to the nearest f16.
+  // They are within f16's range.
+  kPackHalves,
+  // The vector of two floats that the integer a holds as f16, low half first. Subnormal f16 values
+  // are kept.
+  kUnpackHalves,
+
+  kCompose,  // The vector of the 2 or 4 operands.
+  kExtract,  // Lane `immediate` of the vector a.
+
+  // Global memory, at the byte address parameters[target] + 4 * (a + immediate), where both terms
+  // are sign-extended to 64 bits first. The address is a multiple of the size of the scalar or
+  // vector that is moved. No thread reads what another wrote in the same launch.
+  kLoadGlobal,
+  kStoreGlobal,  // Stores b.
+
+  // variables[target]. The index operands select within it: none for a local; an element for a
+  // shared array; or an element and then one lane of it. Indices are in range.
+  kLoad,   // All operands are indices.
+  kStore,  // Stores the last operand; those before it are indices.
+
+  // The scalar a of the thread whose lane is this one's xor `immediate`, which is less than the
+  // subgroup width. All threads of the subgroup reach it together.
+  kShuffleXor,
+  // Waits for all threads of the block, and makes their stores to shared memory visible.
+  kBarrier,
+
+  // Runs `body` if the Boolean a holds.
+  kIf,
+  // for (int result = a; result < b; result += c) body. The result is visible only in the body.
+  // Loops are already unrolled as far as is wanted: a printer asks for no more.
+  kFor,
+};
+
+// An index into Function::value_types.
+using ValueId = int32_t;
+inline constexpr ValueId kNoValue = -1;
+
+struct Statement;
+using Region = std::vector<Statement>;
+
+struct Statement {
+  Op op;
+  ValueId result = kNoValue;  // Stores, kBarrier and kIf have none.
+  absl::InlinedVector<ValueId, 4> operands;
+  int32_t immediate = 0;
+  int32_t target = 0;  // The parameter or variable that is loaded or stored.
+  Region body;         // Only in kIf and kFor.
+};
+
+// A kernel's parameter is the device address of a launch's argument, a multiple of 16.
+enum class Access : uint8_t {
+  // Read, and never written by any launch. Only these may be restrict or loaded non-coherently.
+  kWeights,
+  kRead,
+  kWrite,  // It may be read too.
+};
+
+inline constexpr int kMaxParameters = 32;
+
+enum class Storage : uint8_t {
+  kLocal,   // One scalar for each thread.
+  kShared,  // An array for each block, aligned to the size of its elements.
+};
+
+// Variables last for the whole kernel, and start with undefined contents.
+struct Variable {
+  Storage storage = Storage::kLocal;
+  Type type;       // Of a local, or of an array's elements.
+  int length = 1;  // In elements.
+
+  int bytes() const { return 4 * type.lanes * length; }
+};
+
+struct Function {
+  std::string name;  // An identifier that is unique in the plan.
+  int threads = 0;   // A multiple of 64, at most 512.
+  int subgroup_width = 0;
+  std::vector<Access> parameters;
+  std::vector<Variable> variables;
+  std::vector<Type> value_types;  // Some may belong to no statement.
+  Region body;
+
+  // The sum over the shared arrays, with each rounded up to 16 bytes.
+  int shared_bytes() const {
+    int sum = 0;
+    for (const Variable& variable : variables) {
+      if (variable.storage == Storage::kShared) sum += (variable.bytes() + 15) / 16 * 16;
+    }
+    return sum;
+  }
+};
+
+}  // namespace llmc::simt

@@ -1,0 +1,40 @@
+// The back end of every GPU target. It lowers tasks to launches of kernels in the kernel IR, and
+// leaves to the target only what differs: its capabilities, and turning that IR into binaries.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "codegen/backend.h"
+#include "codegen/kernel/ir.h"
+
+namespace llmc {
+
+struct GpuCapabilities {
+  // Each kernel is built once for each of these: 8, 16, 32 or 64.
+  std::vector<int> subgroup_widths;
+  // What one block may use, at least 32 KiB.
+  int shared_bytes = 0;
+  // Whether the runtime performs a GemmCall.
+  bool has_gemm = false;
+};
+
+// One kernel, for each of the subgroup widths in order. Name, threads and parameters are the same
+// in all of them.
+using KernelVariants = std::vector<simt::Function>;
+
+class GpuTarget {
+ public:
+  virtual ~GpuTarget() = default;
+
+  virtual GpuCapabilities capabilities() const = 0;
+
+  // Called once. Makes plan.kernels[i] from kernels[i], and notes in the plan what they require.
+  virtual absl::Status Compile(absl::Span<const KernelVariants> kernels, Plan& plan) = 0;
+};
+
+std::unique_ptr<Backend> MakeGpuBackend(std::unique_ptr<GpuTarget> target);
+
+}  // namespace llmc
