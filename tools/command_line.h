@@ -1,0 +1,81 @@
+// The command line of both programs. CLI11 is slow to compile, so only a program's main.cc includes
+// this; its commands are plain functions over option structs.
+#pragma once
+
+#include <cstdio>
+#include <functional>
+#include <new>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "CLI/CLI.hpp"
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "tools/prompt.h"
+
+namespace llmc {
+
+class CommandLine {
+ public:
+  CommandLine(const std::string& program, const std::string& description)
+      : app_(description, program) {
+    app_.set_version_flag("--version", absl::StrCat(program, " ", LLMC_VERSION));
+    app_.require_subcommand(0, 1);
+  }
+
+  // Adds a command. The caller adds its options to what is returned, and `run` reads them.
+  CLI::App& Add(const std::string& name, const std::string& description,
+                std::function<absl::Status()> run) {
+    return *app_.add_subcommand(name, description)->callback([this, run = std::move(run)] {
+      chosen_ = run;
+    });
+  }
+
+  // Runs the command that the arguments name, and returns the exit status.
+  int Run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+      if (!chosen_) return WrongUsage("a command is required");
+      const absl::Status status = chosen_();
+      return status.ok() ? 0 : Fail(status.message(), kFailure);
+    } catch (const CLI::Success& request) {  // For the help or the version.
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      return WrongUsage(error.what());
+    } catch (const std::bad_alloc&) {
+      return Fail("out of memory", kFailure);
+    }
+  }
+
+ private:
+  static constexpr int kFailure = 1;
+  static constexpr int kWrongUsage = 2;
+
+  int Fail(std::string_view message, int exit_status) const {
+    absl::FPrintF(stderr, "%s: error: %s\n", app_.get_name(), message);
+    return exit_status;
+  }
+
+  int WrongUsage(std::string_view message) const {
+    std::string command = app_.get_name();
+    for (const CLI::App* given : app_.get_subcommands()) command += " " + given->get_name();
+    return Fail(absl::StrCat(message, "; see `", command, " --help`"), kWrongUsage);
+  }
+
+  CLI::App app_;
+  std::function<absl::Status()> chosen_;
+};
+
+// Adds -p and -f, which exclude each other.
+inline void AddPromptOptions(CLI::App& command, PromptSource& source) {
+  // Through a function, because CLI11 would read an empty text as no text.
+  CLI::Option* text = command.add_option_function<std::string>(
+      "-p,--prompt", [&source](const std::string& value) { source.text = value; }, "The text");
+  command.add_option("-f,--file", source.file, "A file of text; with neither, standard input")
+      ->type_name("FILE")
+      ->excludes(text);
+}
+
+}  // namespace llmc
