@@ -3,3 +3,9 @@ add_subdirectory(text)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 add_subdirectory(vulkan)
+
+llmc_library(engine
+  SOURCES devices.cc engine.cc memory_fit.cc step_builder.cc
+  DEPS llmc_plan)
+# Every logit of every step is checked, which needs the vectorizer.
+set_source_files_properties(engine.cc PROPERTIES COMPILE_OPTIONS -O3)

@@ -13,3 +13,6 @@ add_dependencies(llmc_generated llmc_schema_headers)
 
 llmc_library(schema SOURCES form_codec.cc DEPS llmc_weights flatbuffers::flatbuffers)
 add_dependencies(llmc_schema llmc_schema_headers)
+
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+llmc_library(plan SOURCES placement.cc plan_file.cc DEPS llmc_schema PkgConfig::xxhash)

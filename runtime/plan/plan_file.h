@@ -1,4 +1,5 @@
-// A plan on disk: a preamble, the FlatBuffers header, and then the packed weights.
+// A plan on disk: a preamble, the packed weights, and then the FlatBuffers header. The header comes
+// last so that weights can be written while kernels are still compiling.
 #pragma once
 
 #include <cstdint>
@@ -15,17 +16,22 @@ namespace llmc {
 inline constexpr std::string_view kPlanMagic = "LLMCPLAN";
 inline constexpr uint64_t kPlanFormatVersion = 1;
 
-// The weights start at a multiple of this, which is a whole number of pages on any system.
-inline constexpr uint64_t kWeightsAlignment = 65536;
+// A whole number of pages on any system.
+inline constexpr uint64_t kWeightsOffset = 65536;
 
 struct PlanPreamble {
   char magic[8];
   uint64_t format_version;
+  uint64_t weights_bytes;
   uint64_t header_bytes;
   uint64_t header_checksum;
-  uint64_t weights_offset;
-  uint64_t weights_bytes;
 };
+
+uint64_t HeaderChecksum(absl::Span<const uint8_t> bytes);
+
+// A weight's checksum is the sum of those of its panels, so that they can be written in any order.
+uint64_t WeightChecksum(const WeightLayout& layout, int64_t first_panel,
+                        absl::Span<const uint8_t> panels);
 
 class PlanFile {
  public:
@@ -39,6 +45,8 @@ class PlanFile {
   absl::Status CheckWeights() const;
 
  private:
+  absl::Status Parse();
+
   Plan plan_;
   std::shared_ptr<const MappedFile> file_;
   absl::Span<const uint8_t> weights_;

@@ -1,0 +1,36 @@
+#include "runtime/devices.h"
+
+#include "base/status.h"
+
+namespace llmc {
+
+absl::StatusOr<std::vector<DeviceInfo>> ListDevices(Target target) {
+  switch (target) {
+    case Target::kCpu:
+      break;
+
+    case Target::kCuda:
+      break;
+
+    case Target::kVulkan:
+      break;
+  }
+  return Unsupported("this release does not know the plan's target; upgrade llmc");
+}
+
+absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const DeviceInfo& info,
+                                                   [[maybe_unused]] int threads) {
+  switch (info.target) {
+    case Target::kCpu:
+      break;
+
+    case Target::kCuda:
+      break;
+
+    case Target::kVulkan:
+      break;
+  }
+  return Unsupported("this release does not know the plan's target; upgrade llmc");
+}
+
+}  // namespace llmc

@@ -1,0 +1,66 @@
+#include "runtime/engine.h"
+
+#include <bit>
+#include <utility>
+
+#include "base/status.h"
+#include "runtime/devices.h"
+#include "runtime/memory_fit.h"
+
+namespace llmc {
+namespace {
+
+bool AllFinite(absl::Span<const float> values) {
+  // Only an all-ones exponent carries into the sign bit. With no early exit, this vectorizes.
+  uint32_t carries = 0;
+  for (const float value : values) {
+    carries |= (std::bit_cast<uint32_t>(value) & 0x7f800000U) + 0x00800000U;
+  }
+  return carries >> 31 == 0;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(std::shared_ptr<const PlanFile> file,
+                                                       const EngineOptions& options) {
+  const Plan& plan = file->plan();
+  ASSIGN_OR_RETURN(const std::vector<DeviceInfo> devices, ListDevices(plan.target));
+  if (options.device < 0 || options.device >= devices.size()) {
+    return absl::NotFoundError(absl::StrCat("there is no ", TargetName(plan.target), " device ",
+                                            options.device, "; `llmrt devices` lists them"));
+  }
+  const DeviceInfo& info = devices[options.device];
+  ASSIGN_OR_RETURN(std::unique_ptr<Device> device, OpenDevice(info, options.threads));
+  ASSIGN_OR_RETURN(const uint64_t available_bytes, device->AvailableBytes());
+  const MemoryRequest request{options.context, options.sequences, options.max_outputs,
+                              options.reuse};
+  ASSIGN_OR_RETURN(MemoryFit fit, FitInMemory(plan, request, available_bytes));
+  RETURN_IF_ERROR(device->Load(file, fit.memory));
+  return std::unique_ptr<Engine>(
+      new Engine(std::move(file), info, std::move(device), std::move(fit.memory), fit.context));
+}
+
+Engine::Engine(std::shared_ptr<const PlanFile> file, DeviceInfo device_info,
+               std::unique_ptr<Device> device, MemoryLayout memory, int context)
+    : file_(std::move(file)),
+      device_info_(std::move(device_info)),
+      device_(std::move(device)),
+      memory_(std::move(memory)),
+      steps_(memory_.limits, context, plan().model->vocabulary_size) {}
+
+absl::StatusOr<absl::Span<const float>> Engine::Run(absl::Span<const Chunk> chunks) {
+  ASSIGN_OR_RETURN(const Step* step, steps_.Append(chunks));
+  absl::StatusOr<absl::Span<const float>> logits = device_->Run(*step);
+  if (logits.ok() && !AllFinite(*logits)) {
+    logits = absl::DataLossError(
+        "the model's logits are not finite; `llmc verify` checks the plan and finds the cause");
+  }
+  if (!logits.ok()) {
+    for (const Chunk& chunk : chunks) {
+      Rewind(chunk.sequence, length(chunk.sequence) - static_cast<int>(chunk.tokens.size()));
+    }
+  }
+  return logits;
+}
+
+}  // namespace llmc

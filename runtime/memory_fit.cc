@@ -1,0 +1,100 @@
+#include "runtime/memory_fit.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/byte_count.h"
+#include "base/status.h"
+#include "runtime/plan/step.h"
+
+namespace llmc {
+namespace {
+
+// Cache slots are numbered with 32-bit integers.
+constexpr int64_t kMaxSlots = int64_t{1} << 28;
+// GPU kernels address a buffer with signed 32-bit byte offsets.
+constexpr uint64_t kMaxGpuBufferBytes = uint64_t{1} << 31;
+
+absl::Status CheckRequest(const ModelInfo& model, const MemoryRequest& request) {
+  if (request.sequences < 1 || request.sequences > kMaxStepTokens) {
+    return Invalid("there can be 1 to ", kMaxStepTokens, " sequences, not ", request.sequences);
+  }
+  if (model.context_is_fixed && request.context > model.context_length) {
+    return Invalid("this model has only ", model.context_length,
+                   " positions, so its context cannot be ", request.context);
+  }
+  if (request.context < 0 || request.context > kMaxSlots / request.sequences) {
+    return Invalid("the context can be at most ", kMaxSlots / request.sequences, ", not ",
+                   request.context);
+  }
+  return absl::OkStatus();
+}
+
+// Says why the layout does not fit, or nothing if it does.
+std::string Shortfall(const Plan& plan, const MemoryLayout& memory, uint64_t available_bytes) {
+  if (memory.total_bytes() > available_bytes) {
+    return absl::StrCat("needs ", FormatBytes(memory.total_bytes()), ", and ",
+                        FormatBytes(available_bytes), " is available");
+  }
+  for (const Placement& place : memory.buffers) {
+    if (plan.target != Target::kCpu && place.space != Space::kWeights &&
+        place.bytes > kMaxGpuBufferBytes) {
+      return absl::StrCat("needs a buffer of ", FormatBytes(place.bytes), ", and a GPU's limit is ",
+                          FormatBytes(kMaxGpuBufferBytes));
+    }
+  }
+  return "";
+}
+
+// The longest context of whole pages below the request's that fits, or 0.
+int LongestContext(const Plan& plan, MemoryRequest request, uint64_t available_bytes) {
+  int fitting_pages = 0;
+  for (int too_many = CeilDiv(request.context, kPageTokens); too_many - fitting_pages > 1;) {
+    const int pages = (fitting_pages + too_many) / 2;
+    request.context = pages * kPageTokens;
+    const bool fits = Shortfall(plan, LayOut(plan, request), available_bytes).empty();
+    (fits ? fitting_pages : too_many) = pages;
+  }
+  return fitting_pages * kPageTokens;
+}
+
+}  // namespace
+
+MemoryLayout LayOut(const Plan& plan, const MemoryRequest& request) {
+  const int tokens =
+      std::min<int64_t>(int64_t{request.context} * request.sequences, kMaxStepTokens);
+  const Limits limits{.rows = {.tokens = RowBucket(tokens),
+                               .outputs = RowBucket(std::clamp(request.max_outputs, 1, tokens))},
+                      .context = RoundUp(request.context, kPageTokens),
+                      .sequences = request.sequences};
+  return PlaceBuffers(plan, limits, request.reuse);
+}
+
+absl::StatusOr<MemoryFit> FitInMemory(const Plan& plan, MemoryRequest request,
+                                      uint64_t available_bytes) {
+  RETURN_IF_ERROR(CheckRequest(*plan.model, request));
+  const bool may_lower = request.context == 0;
+  if (may_lower) {
+    request.context = std::min<int64_t>(plan.model->context_length, kMaxSlots / request.sequences);
+  }
+  MemoryLayout memory = LayOut(plan, request);
+  const std::string shortfall = Shortfall(plan, memory, available_bytes);
+  if (shortfall.empty()) return MemoryFit{request.context, std::move(memory)};
+
+  const int longest = LongestContext(plan, request, available_bytes);
+  if (longest == 0) {
+    request.context = std::min(request.context, kPageTokens);
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "too little memory: even with a context of ", request.context, " the plan ",
+        Shortfall(plan, LayOut(plan, request), available_bytes), "; use a smaller model"));
+  }
+  if (!may_lower) {
+    return absl::ResourceExhaustedError(absl::StrCat("too little memory: with a context of ",
+                                                     request.context, " the plan ", shortfall,
+                                                     "; -c ", longest, " would fit"));
+  }
+  request.context = longest;
+  return MemoryFit{longest, LayOut(plan, request)};
+}
+
+}  // namespace llmc
