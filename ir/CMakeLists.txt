@@ -1,0 +1,4 @@
+llmc_library(ir
+  SOURCES builder.cc evaluator.cc op.cc parser.cc printer.cc region.cc type.cc type_inference.cc
+    verifier.cc
+  DEPS llmc_weights)

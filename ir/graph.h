@@ -24,6 +24,8 @@ struct Node {
   // Fusion does not rewrite nodes: it puts them in one region, whose nodes are consecutive and run
   // as one task. Every node but a source is in exactly one.
   int32_t region = kNoRegion;
+
+  bool operator==(const Node&) const = default;
 };
 
 struct Graph {
@@ -32,6 +34,8 @@ struct Graph {
 
   std::vector<Node> nodes;
   NodeId output = 0;  // The logits: f32[R, vocabulary].
+
+  bool operator==(const Graph&) const = default;
 };
 
 }  // namespace llmc::ir

@@ -54,4 +54,8 @@ struct OpInfo {
 const OpInfo& Info(Op op);
 std::optional<Op> FindOp(std::string_view name);
 
+inline bool IsSource(Op op) { return Info(op).op_class == OpClass::kSource; }
+inline bool IsElementwise(Op op) { return Info(op).op_class == OpClass::kElementwise; }
+inline bool IsNorm(Op op) { return op == Op::kRmsNorm || op == Op::kLayerNorm; }
+
 }  // namespace llmc::ir
