@@ -1,6 +1,7 @@
 #include "runtime/devices.h"
 
 #include "base/status.h"
+#include "runtime/vulkan/vulkan_device.h"
 
 namespace llmc {
 
@@ -13,7 +14,7 @@ absl::StatusOr<std::vector<DeviceInfo>> ListDevices(Target target) {
       break;
 
     case Target::kVulkan:
-      break;
+      return ListVulkanDevices();
   }
   return Unsupported("this release does not know the plan's target; upgrade llmc");
 }
@@ -28,7 +29,7 @@ absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const DeviceInfo& info,
       break;
 
     case Target::kVulkan:
-      break;
+      return OpenVulkanDevice(info.index);
   }
   return Unsupported("this release does not know the plan's target; upgrade llmc");
 }

@@ -1,0 +1,58 @@
+#include "runtime/vulkan/schedule.h"
+
+#include <algorithm>
+
+namespace llmc::vulkan {
+namespace {
+
+// Bytes are compared, not buffers, because the arena gives different buffers the same bytes.
+bool Conflict(const Argument& first, const Argument& second, const MemoryLayout& memory) {
+  const Placement& a = memory.buffers[first.buffer];
+  const Placement& b = memory.buffers[second.buffer];
+  return (first.written || second.written) && a.space == b.space &&
+         std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes);
+}
+
+bool DependsOn(const Launch& launch, const std::vector<Argument>& in_flight,
+               const MemoryLayout& memory) {
+  return std::ranges::any_of(launch.arguments, [&](const Argument& argument) {
+    return std::ranges::any_of(
+        in_flight, [&](const Argument& earlier) { return Conflict(earlier, argument, memory); });
+  });
+}
+
+uint64_t Work(const Launch& launch, const MemoryLayout& memory, RowCounts rows) {
+  uint64_t bytes = 0;
+  for (const Argument& argument : launch.arguments) {
+    const Placement& placement = memory.buffers[argument.buffer];
+    if (placement.space != Space::kArena) bytes += placement.bytes;
+  }
+  return bytes * rows[launch.extent];
+}
+
+}  // namespace
+
+std::vector<Submission> ScheduleStep(const Plan& plan, const MemoryLayout& memory, RowCounts rows) {
+  std::vector<Submission> submissions(1);
+  std::vector<Argument> in_flight;
+  uint64_t submitted_work = 0;
+  for (int index = 0; index < plan.launches.size(); ++index) {
+    const Launch& launch = plan.launches[index];
+    if (!IsScheduled(launch, rows)) continue;
+
+    const uint64_t work = Work(launch, memory, rows);
+    if (submitted_work > 0 && submitted_work + work > kWorkPerSubmission) {
+      submissions.emplace_back();
+      submitted_work = 0;
+    }
+    submitted_work += work;
+
+    const bool waits = DependsOn(launch, in_flight, memory);
+    if (waits) in_flight.clear();
+    in_flight.insert(in_flight.end(), launch.arguments.begin(), launch.arguments.end());
+    submissions.back().push_back({index, waits});
+  }
+  return submissions;
+}
+
+}  // namespace llmc::vulkan
