@@ -1,0 +1,94 @@
+#include "codegen/spirv/vulkan_backend.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "base/status.h"
+#include "codegen/spirv/spirv_tools.h"
+#include "codegen/spirv/writer.h"
+#include "runtime/vulkan/kernel_interface.h"
+
+namespace llmc {
+namespace {
+
+// Vulkan promises half of this, but GPUs of the desktop and lavapipe all have it.
+constexpr int kSharedBytes = 32 << 10;
+
+// What a device must have for a module to declare a capability. The rest need nothing, or are seen
+// to by the runtime.
+constexpr std::pair<spv::Capability, std::string_view> kFeatures[] = {
+    {spv::CapabilityPhysicalStorageBufferAddresses, "bufferDeviceAddress"},
+    {spv::CapabilityInt64, "shaderInt64"},
+    {spv::CapabilityDotProduct, "shaderIntegerDotProduct"},
+    {spv::CapabilitySignedZeroInfNanPreserve, "shaderSignedZeroInfNanPreserveFloat32"},
+    {spv::CapabilityGroupNonUniformShuffle, "subgroupShuffle"},
+};
+
+absl::StatusOr<Kernel> CompileKernel(const KernelVariants& variants,
+                                     std::set<spv::Capability>& capabilities) {
+  Kernel kernel;
+  kernel.name = variants.front().name;
+  kernel.threads = variants.front().threads;
+  for (const simt::Function& function : variants) {
+    spirv::WrittenKernel written = spirv::WriteKernel(function);
+    RETURN_IF_ERROR(InContext(ValidateSpirv(written.words), "kernel " + kernel.name));
+    capabilities.merge(written.capabilities);
+    kernel.shared_bytes = std::max(kernel.shared_bytes, function.shared_bytes());
+
+    Binary& binary = kernel.binaries.emplace_back();
+    binary.kind = BinaryKind::kSpirv;
+    binary.variant = function.subgroup_width;
+    const auto* bytes = reinterpret_cast<const uint8_t*>(written.words.data());
+    binary.code.assign(bytes, bytes + written.words.size() * sizeof(uint32_t));
+  }
+  return kernel;
+}
+
+class VulkanTarget final : public GpuTarget {
+ public:
+  explicit VulkanTarget(std::vector<int> widths) : widths_(std::move(widths)) {}
+
+  GpuCapabilities capabilities() const override {
+    return {.subgroup_widths = widths_, .shared_bytes = kSharedBytes};
+  }
+
+  absl::Status Compile(absl::Span<const KernelVariants> kernels, Plan& plan) override {
+    std::set<spv::Capability> capabilities;
+    for (const KernelVariants& variants : kernels) {
+      ASSIGN_OR_RETURN(plan.kernels.emplace_back(), CompileKernel(variants, capabilities));
+    }
+    for (const auto& [capability, feature] : kFeatures) {
+      if (capabilities.contains(capability)) plan.required_features.emplace_back(feature);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  std::vector<int> widths_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<GpuTarget>> MakeVulkanTarget(std::vector<int> subgroup_widths) {
+  const std::set<int> usual(vulkan::kSubgroupWidths.begin(), vulkan::kSubgroupWidths.end());
+  std::set<int> widths(subgroup_widths.begin(), subgroup_widths.end());
+  if (widths.empty()) widths = usual;
+  for (const int width : widths) {
+    if (!usual.contains(width)) {
+      return Invalid("there are no kernels for a subgroup width of ", width, "; use one of ",
+                     absl::StrJoin(usual, ", "));
+    }
+  }
+  return std::make_unique<VulkanTarget>(std::vector<int>(widths.begin(), widths.end()));
+}
+
+absl::StatusOr<std::unique_ptr<Backend>> MakeVulkanBackend(std::vector<int> subgroup_widths) {
+  ASSIGN_OR_RETURN(auto target, MakeVulkanTarget(std::move(subgroup_widths)));
+  return MakeGpuBackend(std::move(target));
+}
+
+}  // namespace llmc
