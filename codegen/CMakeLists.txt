@@ -5,3 +5,8 @@ add_subdirectory(kernel)
 add_subdirectory(ops)
 add_subdirectory(cuda)
 add_subdirectory(spirv)
+
+llmc_library(lowering
+  SOURCES buffer_table.cc lowering.cc region_reader.cc task_selection.cc
+  DEPS llmc_backend llmc_ir)
+llmc_library(backends SOURCES backends.cc DEPS llmc_backend)

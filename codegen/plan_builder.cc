@@ -5,6 +5,8 @@
 #include <memory>
 #include <utility>
 
+#include "runtime/plan/placement.h"
+
 namespace llmc {
 
 int PlanBuilder::AddBuffer(std::string name, Space space, const BufferSize& size) {
@@ -14,6 +16,19 @@ int PlanBuilder::AddBuffer(std::string name, Space space, const BufferSize& size
   buffer.size = std::make_unique<BufferSize>(size);
   buffer.first_use = std::numeric_limits<int>::max();
   return static_cast<int>(plan_.buffers.size()) - 1;
+}
+
+int PlanBuilder::AddWeight(const std::string& name, const WeightLayout& layout) {
+  const int buffer = AddBuffer(name, Space::kWeights, {});
+  plan_.buffers[buffer].weight = static_cast<int>(plan_.weights.size());
+  plan_.weights.push_back({.name = name,
+                           .form = layout.form,
+                           .order = static_cast<uint8_t>(layout.order),
+                           .rows = layout.rows,
+                           .columns = layout.columns,
+                           .offset = WeightBytes(plan_),
+                           .bytes = static_cast<uint64_t>(layout.total_bytes())});
+  return buffer;
 }
 
 void PlanBuilder::AddLaunch(Launch launch) {

@@ -14,6 +14,8 @@ class PlanBuilder {
   // Returns the index of the buffer. Scratch is a buffer in Space::kArena like any other: it lives
   // from the first launch that names it to the last.
   int AddBuffer(std::string name, Space space, const BufferSize& size);
+  // Gives the weight its place in the file. Returns the index of its buffer.
+  int AddWeight(const std::string& name, const WeightLayout& layout);
   void AddLaunch(Launch launch);
 
  private:

@@ -97,7 +97,7 @@ MemoryLayout PlaceBuffers(const Plan& plan, const Limits& limits, ArenaReuse reu
   const int end_of_step = static_cast<int>(plan.launches.size());
   const std::vector<bool> used = BuffersInUse(plan, limits.rows);
 
-  MemoryLayout memory{.limits = limits};
+  MemoryLayout memory{.limits = limits, .weight_bytes = WeightBytes(plan)};
   memory.step_bytes = sizeof(Step) + slots / kPageTokens * sizeof(int32_t);
   std::vector<Tenant> tenants;
   for (int index = 0; index < plan.buffers.size(); ++index) {
@@ -110,8 +110,6 @@ MemoryLayout PlaceBuffers(const Plan& plan, const Limits& limits, ArenaReuse reu
       case Space::kWeights:
         place.offset = plan.weights[buffer.weight].offset;
         place.bytes = plan.weights[buffer.weight].bytes;
-        memory.weight_bytes =
-            std::max(memory.weight_bytes, RoundUp(place.offset + place.bytes, kBufferAlignment));
         break;
       case Space::kState:
         place.offset = memory.state_bytes;

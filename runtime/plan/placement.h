@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/arithmetic.h"
 #include "runtime/plan/plan.h"
 
 namespace llmc {
@@ -43,6 +44,11 @@ enum class ArenaReuse : uint8_t {
 
 MemoryLayout PlaceBuffers(const Plan& plan, const Limits& limits,
                           ArenaReuse reuse = ArenaReuse::kShare);
+
+inline uint64_t WeightBytes(const Plan& plan) {
+  if (plan.weights.empty()) return 0;
+  return RoundUp(plan.weights.back().offset + plan.weights.back().bytes, kBufferAlignment);
+}
 
 // What one more position of one sequence adds to the state.
 uint64_t StateBytesPerToken(const Plan& plan);

@@ -1,0 +1,22 @@
+#include "codegen/backends.h"
+
+#include "base/status.h"
+
+namespace llmc {
+
+absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(
+    Target target, [[maybe_unused]] const std::vector<int>& variants) {
+  switch (target) {
+    case Target::kCpu:
+      break;
+
+    case Target::kCuda:
+      break;
+
+    case Target::kVulkan:
+      break;
+  }
+  return Invalid("unknown target");
+}
+
+}  // namespace llmc
