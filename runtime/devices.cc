@@ -1,6 +1,7 @@
 #include "runtime/devices.h"
 
 #include "base/status.h"
+#include "runtime/cuda/cuda_device.h"
 #include "runtime/vulkan/vulkan_device.h"
 
 namespace llmc {
@@ -11,7 +12,7 @@ absl::StatusOr<std::vector<DeviceInfo>> ListDevices(Target target) {
       break;
 
     case Target::kCuda:
-      break;
+      return ListCudaDevices();
 
     case Target::kVulkan:
       return ListVulkanDevices();
@@ -26,7 +27,7 @@ absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const DeviceInfo& info,
       break;
 
     case Target::kCuda:
-      break;
+      return OpenCudaDevice(info.index);
 
     case Target::kVulkan:
       return OpenVulkanDevice(info.index);
