@@ -29,6 +29,7 @@ add_subdirectory(runtime)
 add_subdirectory(frontend)
 add_subdirectory(passes)
 add_subdirectory(codegen)
+add_subdirectory(compiler)
 add_subdirectory(tools)
 
 if(LLMC_BUILD_TESTS)

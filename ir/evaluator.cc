@@ -1,6 +1,7 @@
 #include "ir/evaluator.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -12,7 +13,13 @@ namespace llmc::ir {
 namespace {
 
 float Dot(const float* x, const float* y, size_t size) {
-  return std::transform_reduce(x, x + size, y, 0.0F);
+  // Several partial sums round less than one, and let the compiler use vectors.
+  std::array<float, 8> sums{};
+  size_t i = 0;
+  for (; i + sums.size() <= size; i += sums.size()) {
+    for (size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += x[i + lane] * y[i + lane];
+  }
+  return std::inner_product(x + i, x + size, y + i, std::reduce(sums.begin(), sums.end()));
 }
 
 float Silu(float x) { return x / (1 + std::exp(-x)); }
