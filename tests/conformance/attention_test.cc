@@ -1,0 +1,51 @@
+#include "tests/conformance/target_test.h"
+
+namespace llmc {
+namespace {
+
+using ir::Value;
+
+// Sequences take turns, so that their pages interleave, and runs start and end inside tiles.
+const std::vector<StepLengths> kRaggedSteps = {{1},       {70, 5},   {1, 1, 1},  {0, 66, 3},
+                                               {2, 0, 9}, {0, 0, 1}, {61, 1, 1}, {1}};
+
+Model Attention(int heads, int kv_heads, int head_size, float sharpness = 2) {
+  RandomModelBuilder b(/*vocabulary_size=*/heads * head_size);
+  const Value rotation = b.Rotation(head_size);
+  const Value queries = ir::Rope(b.Embed(heads * head_size, kF32Form, sharpness), rotation);
+  const Value keys = ir::Rope(b.Embed(kv_heads * head_size), rotation);
+  const Value values = b.Embed(kv_heads * head_size);
+  return std::move(b).Finish(b.OutputRows(b.Attend(queries, keys, values, head_size)));
+}
+
+TEST_P(Conformance, AttentionWithGroupedHeads) {
+  EXPECT_OK(CheckSteps(Attention(6, 2, 64), kRaggedSteps));
+}
+
+TEST_P(Conformance, AttentionWithAnOddHeadSize) {
+  EXPECT_OK(CheckSteps(Attention(3, 3, 24), kRaggedSteps));
+}
+
+TEST_P(Conformance, AttentionWithTheLargestHeads) {
+  EXPECT_OK(CheckSteps(Attention(2, 1, 256), {{67, 2}, {1, 1}}));
+}
+
+TEST_P(Conformance, AttentionWithOneSharedHead) {
+  EXPECT_OK(CheckSteps(Attention(18, 1, 16), {{67, 2}, {1, 1}}));
+}
+
+TEST_P(Conformance, AttentionOverALongContext) {
+  EXPECT_OK(CheckSteps(Attention(2, 1, 32), {{512}, {512}, {300}, {1}, {4}}));
+}
+
+TEST_P(Conformance, AttentionWithASoftmaxKernel) {
+  EXPECT_OK(CheckSteps(Attention(4, 2, 24), kRaggedSteps, {"flash_attention"}));
+}
+
+TEST_P(Conformance, AttentionOpByOp) {
+  EXPECT_OK(CheckSteps(Attention(4, 2, 24), {{66, 3}, {1, 1}},
+                       {"flash_attention", "scale_mask_softmax", "elementwise_chain"}));
+}
+
+}  // namespace
+}  // namespace llmc

@@ -1,0 +1,85 @@
+#include "tests/conformance/target_test.h"
+#include "tests/support/random_weights.h"
+
+namespace llmc {
+namespace {
+
+using ir::Value;
+
+// One step for each kind of matmul kernel, with counts that fill no tile.
+const std::vector<StepLengths> kEveryRange = {{1}, {3}, {7}, {13}, {37}, {150}};
+
+// The form's rows go through a lookup and a product. Neither side fills a panel or a tile.
+Model LookupAndProduct(std::string_view form_name, int depth) {
+  const WeightForm form = ParseForm(form_name).value();
+  RandomModelBuilder b(/*vocabulary_size=*/83);
+  return std::move(b).Finish(b.Project(b.OutputRows(b.Embed(depth, form)), 83, form));
+}
+
+#define FORM_TEST(name, form_name, depth)                                   \
+  TEST_P(Conformance, MatmulOf##name) {                                     \
+    EXPECT_OK(CheckSteps(LookupAndProduct(form_name, depth), kEveryRange)); \
+  }
+
+FORM_TEST(F32, "f32", 75)
+FORM_TEST(F16, "f16", 300)
+FORM_TEST(Bf16, "bf16", 131)
+FORM_TEST(EightBits, "c8_z0_g32", 288)
+FORM_TEST(FourBits, "c4_z8_g32", 1120)
+FORM_TEST(FourBitsWithMinimum, "c4_z0_g32_min", 96)
+FORM_TEST(FiveBits, "c5_z16_g32", 160)
+FORM_TEST(FiveBitsWithMinimum, "c5_z0_g32_min", 32)
+FORM_TEST(FourBitsTwoLevels, "c4_z0_g32_s6_b256_min", 768)
+FORM_TEST(FiveBitsTwoLevels, "c5_z0_g32_s6_b256_min", 256)
+FORM_TEST(SixBitsTwoLevels, "c6_z32_g16_s8_b256", 512)
+
+TEST_P(Conformance, MatmulOfDeepRows) {
+  EXPECT_OK(CheckSteps(LookupAndProduct("c4_z0_g32_s6_b256_min", 28672), {{1}, {6}, {19}}));
+}
+
+TEST_P(Conformance, MatmulOfSiblingsInDifferentForms) {
+  const WeightForm four_bits = ParseForm("c4_z0_g32_s6_b256_min").value();
+  const WeightForm five_bits = ParseForm("c5_z16_g32").value();
+  const WeightForm six_bits = ParseForm("c6_z32_g16_s8_b256").value();
+  RandomModelBuilder b(/*vocabulary_size=*/120);
+  const Value sum = b.Embed(256) + b.Embed(256);
+  const Value x = ir::RmsNorm(sum, b.Vector(256), 1e-5F);
+  const Value gated = ir::Silu(b.Project(x, 120, four_bits)) * b.Project(x, 120, five_bits);
+  const Value biased = b.Project(x, 120, six_bits) + b.Vector(120);
+  const Value dense = b.Project(x, 120, kF16Form);
+  const Value logits = b.OutputRows(gated) + b.OutputRows(biased) + b.OutputRows(dense) +
+                       b.Project(b.OutputRows(sum), 120, five_bits);
+  EXPECT_OK(CheckSteps(std::move(b).Finish(logits), kEveryRange, {"hoist_row_selection"}));
+}
+
+TEST_P(Conformance, MatmulOfActivationsBeyondTheRangeOfF16) {
+  RandomModelBuilder b(/*vocabulary_size=*/48);
+  const Value x = b.OutputRows(b.Embed(64, kF32Form, /*spread=*/1e6F));
+  const Value logits =
+      b.Project(x, 48, kF16Form) + b.Project(x, 48, ParseForm("c4_z0_g32_min").value());
+  EXPECT_OK(CheckSteps(std::move(b).Finish(logits), {{1}, {37}, {150}}));
+}
+
+TEST_P(Conformance, MatmulOfZeros) {
+  RandomModelBuilder b(/*vocabulary_size=*/16);
+  const Value zeros = b.OutputRows(b.Embed(32)) * 0.0F;
+  const Value logits = b.Project(zeros, 16, ParseForm("c8_z0_g32").value()) + b.Vector(16);
+  EXPECT_OK(CheckSteps(std::move(b).Finish(logits), {{1}, {37}, {150}}));
+}
+
+TEST_P(Conformance, MatmulSumsInF32) {
+  RandomModelBuilder b(/*vocabulary_size=*/2);
+  const Value table =
+      b.Weight(ConvertTo(kF16Form, TensorFromValues(std::vector(2048, 18.0F), 2, 1024)));
+  const Value logits = ir::Matmul(b.OutputRows(ir::Lookup(table, b.graph().TokenIds())), table);
+  ASSERT_OK_AND_ASSIGN(const auto file, Compile(std::move(b).Finish(logits)));
+  ASSERT_OK_AND_ASSIGN(const auto engine, Engine::Create(file, {.max_outputs = 150}));
+  for (const int count : {1, 37, 150}) {
+    const std::vector<int32_t> tokens(count);
+    ASSERT_OK_AND_ASSIGN(const auto products, engine->Run({{0, tokens, count}}));
+    EXPECT_THAT(products, testing::Each(testing::FloatNear(1024 * 18 * 18, 200)));
+  }
+}
+
+}  // namespace
+}  // namespace llmc
