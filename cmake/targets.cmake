@@ -29,14 +29,16 @@ function(llmc_program name)
   install(TARGETS ${name})
 endfunction()
 
-# llmc_test(NAME SOURCES ... DEPS ...) declares the GoogleTest program NAME_test.
+# llmc_test(NAME SOURCES ... DEPS ... [PROPERTIES ...]) declares the GoogleTest program NAME_test,
+# whose tests get the CTest properties.
 function(llmc_test name)
-  cmake_parse_arguments(arg "" "" "SOURCES;DEPS" ${ARGN})
+  cmake_parse_arguments(arg "" "" "SOURCES;DEPS;PROPERTIES" ${ARGN})
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE llmc_test_support GTest::gmock_main ${arg_DEPS})
   set_target_properties(${name}_test PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
-  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+    PROPERTIES ${arg_PROPERTIES})
 endfunction()
 
 # Depends on every generated header, which the linter needs before anything is compiled.
