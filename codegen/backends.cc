@@ -1,6 +1,7 @@
 #include "codegen/backends.h"
 
 #include "base/status.h"
+#include "codegen/cpu/cpu_backend.h"
 
 namespace llmc {
 
@@ -8,7 +9,7 @@ absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(
     Target target, [[maybe_unused]] const std::vector<int>& variants) {
   switch (target) {
     case Target::kCpu:
-      break;
+      return MakeCpuBackend();
 
     case Target::kCuda:
       break;

@@ -6,6 +6,6 @@ add_subdirectory(vulkan)
 
 llmc_library(engine
   SOURCES devices.cc engine.cc memory_fit.cc step_builder.cc
-  DEPS llmc_cuda_runtime llmc_plan llmc_vulkan_runtime)
+  DEPS llmc_cpu_runtime llmc_cuda_runtime llmc_plan llmc_vulkan_runtime)
 # Every logit of every step is checked, which needs the vectorizer.
 set_source_files_properties(engine.cc PROPERTIES COMPILE_OPTIONS -O3)

@@ -1,6 +1,7 @@
 #include "runtime/devices.h"
 
 #include "base/status.h"
+#include "runtime/cpu/cpu_device.h"
 #include "runtime/cuda/cuda_device.h"
 #include "runtime/vulkan/vulkan_device.h"
 
@@ -9,7 +10,7 @@ namespace llmc {
 absl::StatusOr<std::vector<DeviceInfo>> ListDevices(Target target) {
   switch (target) {
     case Target::kCpu:
-      break;
+      return ListCpuDevices();
 
     case Target::kCuda:
       return ListCudaDevices();
@@ -20,11 +21,10 @@ absl::StatusOr<std::vector<DeviceInfo>> ListDevices(Target target) {
   return Unsupported("this release does not know the plan's target; upgrade llmc");
 }
 
-absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const DeviceInfo& info,
-                                                   [[maybe_unused]] int threads) {
+absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const DeviceInfo& info, int threads) {
   switch (info.target) {
     case Target::kCpu:
-      break;
+      return OpenCpuDevice(threads);
 
     case Target::kCuda:
       return OpenCudaDevice(info.index);

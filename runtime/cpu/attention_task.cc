@@ -1,0 +1,172 @@
+// Flash attention. The queries of a run that share a cache head go through its pages together.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "runtime/cpu/head_cache.h"
+#include "runtime/cpu/scratch.h"
+#include "runtime/cpu/tasks.h"
+
+namespace llmc::cpu {
+namespace {
+
+constexpr int kMaxBlockQueries = 48;
+constexpr int kMinSplitPages = 2;
+
+// Consecutive heads of consecutive tokens, which all read the same pages.
+struct QueryBlock {
+  int first_token;
+  int tokens;
+  int first_head;
+  int heads;
+
+  int size() const { return tokens * heads; }
+
+  // Calls visit(query in the block, token, head).
+  void ForEach(const auto& visit) const {
+    int query = 0;
+    for (int token = first_token; token < first_token + tokens; ++token) {
+      for (int head = first_head; head < first_head + heads; ++head) visit(query++, token, head);
+    }
+  }
+};
+
+struct BlockResult {
+  alignas(64) float outputs[kMaxBlockQueries * kMaxHeadSize];  // Not yet normalized.
+  SoftmaxState states[kMaxBlockQueries];
+};
+
+class Attention {
+ public:
+  Attention(const AttentionTask& task, const Invocation& invocation)
+      : task_(task),
+        shape_(*task.shape),
+        invocation_(invocation),
+        step_(invocation.step),
+        group_(shape_.heads / shape_.kv_heads),
+        block_heads_(std::min(group_, kMaxBlockQueries)) {
+    const int block_tokens = kMaxBlockQueries / block_heads_;
+    for (int token = 0; token < invocation.rows;) {
+      token = std::min(token + block_tokens, step_.run_ends[token]);
+      token_starts_[++token_blocks_] = token;
+    }
+    if (invocation.rows <= kMaxSplitTokens) {
+      const int last = *std::max_element(step_.positions, step_.positions + invocation.rows);
+      splits_ = std::clamp((last / kPageTokens + 1) / kMinSplitPages, 1, kMaxSplits);
+    }
+  }
+
+  void Run() const {
+    const int blocks = shape_.kv_heads * CeilDiv(group_, block_heads_) * token_blocks_;
+    invocation_.pool.ParallelFor(blocks * splits_, [&](int item, int /*thread*/) {
+      RunSplit(BlockAt(item / splits_), item % splits_);
+    });
+    if (splits_ == 1) return;
+    invocation_.pool.ParallelFor(invocation_.rows, [&](int token, int /*thread*/) {
+      for (int head = 0; head < shape_.heads; ++head) MergeSplits(token, head);
+    });
+  }
+
+ private:
+  // Blocks run over cache heads, then the parts of a very large group, then tokens.
+  QueryBlock BlockAt(int index) const {
+    const int token_block = index % token_blocks_;
+    const int head_block = index / token_blocks_;
+    const int parts = CeilDiv(group_, block_heads_);
+    const int first_in_group = head_block % parts * block_heads_;
+    return {token_starts_[token_block], token_starts_[token_block + 1] - token_starts_[token_block],
+            head_block / parts * group_ + first_in_group,
+            std::min(block_heads_, group_ - first_in_group)};
+  }
+
+  float* HeadOf(int operand, int token, int head) const {
+    return invocation_.Operand<float>(operand) + (token * shape_.heads + head) * shape_.head_size;
+  }
+
+  float* PartialOf(int token, int head, int split) const {
+    return static_cast<float*>(invocation_.operands.back()) +
+           ((split * invocation_.rows + token) * shape_.heads + head) *
+               PartialFloats(shape_.head_size);
+  }
+
+  void RunSplit(const QueryBlock& block, int split) const {
+    const int size = shape_.head_size;
+    BlockResult result;
+    Attend(block, split, result);
+    block.ForEach([&](int query, int token, int head) {
+      const float* output = result.outputs + query * size;
+      const SoftmaxState& state = result.states[query];
+      if (splits_ == 1) {
+        kernels_.scale(output, 1 / state.sum, size, HeadOf(task_.output, token, head));
+      } else {
+        float* tail = std::copy_n(output, size, PartialOf(token, head, split));
+        tail[0] = state.max;
+        tail[1] = state.sum;
+      }
+    });
+  }
+
+  void Attend(const QueryBlock& block, int split, BlockResult& result) const {
+    const int size = shape_.head_size;
+    const int last_token = block.first_token + block.tokens - 1;
+    const HeadCache keys(invocation_.Operand<uint16_t>(task_.keys), shape_, block.first_head, step_,
+                         last_token);
+    const HeadCache values(invocation_.Operand<uint16_t>(task_.values), shape_, block.first_head,
+                           step_, last_token);
+    const int first_page = keys.pages() * split / splits_;
+    const int end_page = keys.pages() * (split + 1) / splits_;
+
+    alignas(64) float queries[kMaxBlockQueries * kMaxHeadSize];
+    int visible[kMaxBlockQueries];  // From the start of the current page.
+    block.ForEach([&](int query, int token, int head) {
+      kernels_.scale(HeadOf(task_.queries, token, head), task_.scale, size, queries + query * size);
+      visible[query] = step_.positions[token] + 1 - first_page * kPageTokens;
+    });
+    std::fill_n(result.outputs, block.size() * size, 0.0F);
+
+    PageScores scores[kMaxBlockQueries];
+    for (int page = first_page; page < end_page; ++page) {
+      kernels_.score(queries, block.size(), keys.Page(page), scores);
+      kernels_.weigh(scores, visible, block.size(), size, result.states, result.outputs);
+      kernels_.mix(scores, block.size(), values.Page(page), result.outputs);
+      for (int query = 0; query < block.size(); ++query) visible[query] -= kPageTokens;
+    }
+  }
+
+  void MergeSplits(int token, int head) const {
+    const int size = shape_.head_size;
+    float max = SoftmaxState().max;
+    for (int split = 0; split < splits_; ++split) {
+      max = std::max(max, PartialOf(token, head, split)[size]);
+    }
+    float* output = HeadOf(task_.output, token, head);
+    std::fill_n(output, size, 0.0F);
+    float sum = 0;
+    for (int split = 0; split < splits_; ++split) {
+      const float* partial = PartialOf(token, head, split);
+      const float correction = std::exp(partial[size] - max);
+      sum += correction * partial[size + 1];
+      kernels_.add_scaled(partial, correction, size, output);
+    }
+    kernels_.scale(output, 1 / sum, size, output);
+  }
+
+  const AttentionTask& task_;
+  const Heads& shape_;
+  const Invocation& invocation_;
+  const Step& step_;
+  const AttentionKernels& kernels_ = GetAttentionKernels();
+  int group_;  // The query heads of a cache head.
+  int block_heads_;
+  int splits_ = 1;
+  int token_blocks_ = 0;
+  std::array<int16_t, kMaxStepTokens + 1> token_starts_{};
+};
+
+}  // namespace
+
+void RunAttention(const AttentionTask& task, const Invocation& invocation) {
+  Attention(task, invocation).Run();
+}
+
+}  // namespace llmc::cpu

@@ -1,0 +1,124 @@
+#include "runtime/cpu/cpu_device.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+#include "hwy/timer.h"
+#include "runtime/cpu/anonymous_memory.h"
+#include "runtime/cpu/host.h"
+#include "runtime/cpu/scratch.h"
+#include "runtime/cpu/tasks.h"
+
+namespace llmc {
+namespace cpu {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+// For what the program allocates after loading: workspaces, the tokenizer, the sampler and text.
+constexpr uint64_t kReservedBytes = 32 << 20;
+
+class CpuDevice : public Device {
+ public:
+  explicit CpuDevice(std::unique_ptr<ThreadPool> pool)
+      : pool_(std::move(pool)), workspaces_(pool_->threads()) {}
+
+  // The weights count like any other memory. They could be paged out, but every step reads them
+  // all.
+  absl::StatusOr<uint64_t> AvailableBytes() override {
+    return std::max(Host().AvailableMemory(), kReservedBytes) - kReservedBytes;
+  }
+
+  absl::Status Load(std::shared_ptr<const PlanFile> file, const MemoryLayout& memory) override {
+    file_ = std::move(file);
+    ASSIGN_OR_RETURN(
+        arena_, MapAnonymous(memory.arena_bytes + kTilePadding * sizeof(float), PageSize::kHuge));
+    // Huge pages would make every layer's cache take megabytes from its first token.
+    ASSIGN_OR_RETURN(state_, MapAnonymous(memory.state_bytes, PageSize::kSmall));
+    for (const Placement& placement : memory.buffers) buffers_.push_back(AddressOf(placement));
+    for (const Launch& launch : file_->plan().launches) RETURN_IF_ERROR(Prepare(launch));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<absl::Span<const float>> Run(const Step& step) override {
+    const RowCounts rows{step.token_count, step.output_count};
+    for (const PreparedLaunch& prepared : launches_) {
+      if (!IsScheduled(*prepared.launch, rows)) continue;
+      RunTask(*prepared.task, {step, rows[prepared.launch->extent], prepared.operands, *pool_,
+                               absl::MakeSpan(workspaces_)});
+    }
+    const Plan& plan = file_->plan();
+    return absl::Span<const float>(
+        static_cast<const float*>(buffers_[plan.logits]),
+        rows.outputs * plan.buffers[plan.logits].size->per_row / sizeof(float));
+  }
+
+  absl::Status Read(int buffer, absl::Span<float> out) override {
+    std::copy_n(static_cast<const float*>(buffers_[buffer]), out.size(), out.data());
+    return absl::OkStatus();
+  }
+
+ private:
+  struct PreparedLaunch {
+    const Launch* launch;
+    const Task* task;
+    std::vector<void*> operands;
+  };
+
+  void* AddressOf(const Placement& placement) const {
+    switch (placement.space) {
+      case Space::kStep:
+        break;  // Tasks read the caller's.
+      case Space::kWeights:
+        return const_cast<uint8_t*>(file_->weights().data()) + placement.offset;
+      case Space::kArena:
+        return arena_.get() + placement.offset;
+      case Space::kState:
+        return state_.get() + placement.offset;
+    }
+    return nullptr;
+  }
+
+  absl::Status Prepare(const Launch& launch) {
+    const CpuCall* call = launch.call.AsCpuCall();
+    if (call == nullptr) return Invalid("this plan was not compiled for the CPU");
+    RETURN_IF_ERROR(CheckTask(call->task));
+    for (Workspace& workspace : workspaces_) workspace.Reserve(call->task);
+    std::vector<void*>& operands = launches_.emplace_back(&launch, &call->task).operands;
+    for (const Argument& argument : launch.arguments) operands.push_back(buffers_[argument.buffer]);
+    return absl::OkStatus();
+  }
+
+  std::unique_ptr<ThreadPool> pool_;
+  std::vector<Workspace> workspaces_;
+  std::shared_ptr<const PlanFile> file_;
+  AnonymousMemory arena_;
+  AnonymousMemory state_;
+  std::vector<void*> buffers_;
+  std::vector<PreparedLaunch> launches_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+absl::StatusOr<std::vector<DeviceInfo>> ListCpuDevices() {
+  const cpu::Host host;
+  char name[100] = "";
+  const bool has_name = hwy::platform::GetCpuString(name);
+  return std::vector<DeviceInfo>{
+      {.target = Target::kCpu,
+       .name = has_name ? name : "CPU",
+       .details = absl::StrCat(cpu::InstructionSetName(), ", ", host.UsableCores(), " cores"),
+       .total_bytes = host.TotalMemory()}};
+}
+
+absl::StatusOr<std::unique_ptr<Device>> OpenCpuDevice(int threads) {
+  if (threads < 0 || threads > cpu::kMaxThreads) {
+    return Invalid("cannot use ", threads, " threads; choose from 1 to ", cpu::kMaxThreads);
+  }
+  ASSIGN_OR_RETURN(std::unique_ptr<cpu::ThreadPool> pool,
+                   cpu::ThreadPool::Create(threads == 0 ? cpu::Host().UsableCores() : threads));
+  return std::make_unique<cpu::CpuDevice>(std::move(pool));
+}
+
+}  // namespace llmc

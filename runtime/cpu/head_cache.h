@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "runtime/cpu/kernels/attention.h"
+#include "runtime/plan/step.h"
+#include "runtime/plan/task.h"
+
+namespace llmc::cpu {
+
+// The keys or the values that one query head of one token sees.
+class HeadCache {
+ public:
+  HeadCache(const uint16_t* cache, const Heads& shape, int query_head, const Step& step, int token)
+      : first_(cache + query_head / (shape.heads / shape.kv_heads) * shape.head_size * kPageTokens),
+        page_values_(int64_t{shape.kv_heads} * shape.head_size * kPageTokens),
+        head_size_(shape.head_size),
+        page_table_(step.page_table() + step.page_table_starts[token]),
+        positions_(step.positions[token] + 1) {}
+
+  int pages() const { return CeilDiv(positions_, kPageTokens); }
+
+  // The kernel that reads it also prefetches the page after.
+  HeadPage Page(int page) const {
+    return {Address(page), head_size_, std::min(kPageTokens, positions_ - page * kPageTokens),
+            Address(page + 1)};
+  }
+
+ private:
+  // Past the last page, the last page.
+  const uint16_t* Address(int page) const {
+    return first_ + page_table_[std::min(page, pages() - 1)] * page_values_;
+  }
+
+  const uint16_t* first_;
+  int64_t page_values_;
+  int head_size_;
+  const int32_t* page_table_;
+  int positions_;
+};
+
+}  // namespace llmc::cpu

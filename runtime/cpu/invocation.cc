@@ -1,0 +1,27 @@
+#include "runtime/cpu/invocation.h"
+
+#include <algorithm>
+
+#include "runtime/cpu/forms.h"
+
+namespace llmc::cpu {
+
+void Workspace::Reserve(const Task& task) {
+  const auto reserve_expression = [&](const Expression& expression) {
+    results.resize(std::max(results.size(), expression.size()));
+    registers.resize(results.size() * kRegisterFloats + kTilePadding);
+  };
+  const auto reserve_prologue = [&](const Prologue& prologue) {
+    row.resize(std::max<size_t>(row.size(), RoundUp(prologue.width, kStrideColumns)));
+    reserve_expression(prologue.expression);
+  };
+  if (const MatmulTask* matmul = task.AsMatmulTask()) {
+    reserve_prologue(*matmul->prologue);
+    for (const Segment& segment : matmul->segments) reserve_expression(segment.epilogue);
+  }
+  if (const NormTask* norm = task.AsNormTask()) reserve_prologue(*norm->prologue);
+  if (const MapTask* map = task.AsMapTask()) reserve_expression(map->expression);
+  if (const SoftmaxTask* softmax = task.AsSoftmaxTask()) reserve_expression(softmax->expression);
+}
+
+}  // namespace llmc::cpu

@@ -1,0 +1,140 @@
+#include "runtime/cpu/kernels/attention.h"
+
+#include <algorithm>
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "runtime/cpu/kernels/attention.cc"
+#include "hwy/foreach_target.h"
+// This must follow it.
+#include "runtime/cpu/kernels/float_tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace llmc::cpu::HWY_NAMESPACE {
+namespace {
+
+// Some columns of an f16 matrix, as the second factor of a float tile. It prefetches from `ahead`
+// as many values as it reads.
+template <int kColumns>
+struct HalfColumns {
+  Rows<const uint16_t> rows;
+  const uint16_t* ahead;
+
+  HWY_INLINE void Prefetch(int64_t k) const {
+    PrefetchBytes<kDepthStep * kColumns * sizeof(uint16_t)>(ahead + k * kColumns);
+  }
+
+  template <class D>
+  HWY_INLINE hn::Vec<D> Load(D d, int64_t k, int i, int v) const {
+    return LoadF16(d, rows.data + (k + i) * rows.stride + v * hn::Lanes(d));
+  }
+};
+
+// c (+)= a b, where b is [depth][columns] and `columns` is a multiple of 8.
+template <Output kOutput>
+HWY_INLINE void MultiplyByHalves(Rows<const float> a, int count, Rows<const uint16_t> b, int depth,
+                                 int columns, const uint16_t* upcoming, Rows<float> c) {
+  ForEachTile<kFloatTileRows>(0, count, [&](int row, auto rows) HWY_ATTR {
+    int column = 0;
+    const auto cover = [&]<class D, size_t kVectors>(D d, hwy::SizeTag<kVectors>) HWY_ATTR {
+      constexpr int kColumns = kVectors * hn::MaxLanes(D());
+      for (; column + kColumns <= columns; column += kColumns) {
+        const HalfColumns<kColumns> factor{{b.data + column, b.stride}, upcoming + column * depth};
+        MultiplyFloatTile<decltype(rows)::value, kVectors, kOutput>(
+            d, {a[row], a.stride}, factor, depth, {c[row] + column, c.stride});
+      }
+    };
+    cover(kF32, hwy::SizeTag<2>());
+    if constexpr (kLanes >= 8) cover(kHeadF32, hwy::SizeTag<1>());
+  });
+}
+
+void Score(const float* queries, int count, const HeadPage& keys, PageScores* scores) {
+  MultiplyByHalves<Output::kReplace>({queries, keys.head_size}, count, {keys.values, kPageTokens},
+                                     keys.head_size, RoundUp(keys.positions, 2 * kLanes),
+                                     keys.upcoming, {scores->values, kPageTokens});
+}
+
+void Mix(const PageScores* weights, int count, const HeadPage& values, float* outputs) {
+  MultiplyByHalves<Output::kAdd>({weights->values, kPageTokens}, count,
+                                 {values.values, values.head_size},
+                                 RoundUp(values.positions, kDepthStep), values.head_size,
+                                 values.upcoming, {outputs, values.head_size});
+}
+
+void Scale(const float* in, float factor, int head_size, float* out) {
+  for (int i = 0; i < head_size; i += kHeadLanes) {
+    hn::StoreU(hn::LoadU(kHeadF32, in + i) * hn::Set(kHeadF32, factor), kHeadF32, out + i);
+  }
+}
+
+void AddScaled(const float* in, float factor, int head_size, float* out) {
+  for (int i = 0; i < head_size; i += kHeadLanes) {
+    hn::StoreU(hn::MulAdd(hn::LoadU(kHeadF32, in + i), hn::Set(kHeadF32, factor),
+                          hn::LoadU(kHeadF32, out + i)),
+               kHeadF32, out + i);
+  }
+}
+
+HWY_INLINE void Hide(int visible, float* scores) {
+  const F32 hidden = hn::Set(kF32, -std::numeric_limits<float>::infinity());
+  LLMC_UNROLL for (int i = 0; i < kPageTokens; i += kLanes) {
+    const auto is_visible = hn::RebindMask(kF32, hn::Iota(kI32, i) < hn::Set(kI32, visible));
+    hn::Store(hn::IfThenElse(is_visible, hn::Load(kF32, scores + i), hidden), kF32, scores + i);
+  }
+}
+
+HWY_INLINE void RaiseMax(const float* scores, int head_size, SoftmaxState& state, float* output) {
+  F32 largest = hn::Load(kF32, scores);
+  LLMC_UNROLL for (int i = kLanes; i < kPageTokens; i += kLanes) {
+    largest = hn::Max(largest, hn::Load(kF32, scores + i));
+  }
+  const float max = hn::ReduceMax(kF32, largest);
+  if (max <= state.max) return;
+  if (state.sum != 0) {
+    const float correction = hn::GetLane(Exp(hn::Set(kF32, state.max - max)));
+    state.sum *= correction;
+    Scale(output, correction, head_size, output);
+  }
+  state.max = max;
+}
+
+// Two passes let the processor overlap the long dependency chains of several queries.
+void Weigh(PageScores* scores, const int* visible, int count, int head_size, SoftmaxState* states,
+           float* outputs) {
+  for (int q = 0; q < count; ++q) {
+    if (visible[q] < kPageTokens) Hide(visible[q], scores[q].values);
+    RaiseMax(scores[q].values, head_size, states[q], outputs + q * head_size);
+  }
+  for (int q = 0; q < count; ++q) {
+    const F32 max = hn::Set(kF32, states[q].max);
+    F32 sum = hn::Zero(kF32);
+    LLMC_UNROLL for (int i = 0; i < kPageTokens; i += kLanes) {
+      const F32 weights = Exp(hn::Load(kF32, &scores[q].values[i]) - max);
+      hn::Store(weights, kF32, &scores[q].values[i]);
+      sum += weights;
+    }
+    states[q].sum += hn::ReduceSum(kF32, sum);
+  }
+}
+
+const AttentionKernels* AllAttentionKernels() {
+  static constexpr AttentionKernels kKernels{Score, Weigh, Mix, Scale, AddScaled};
+  return &kKernels;
+}
+
+}  // namespace
+}  // namespace llmc::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace llmc::cpu {
+
+HWY_EXPORT(AllAttentionKernels);
+
+const AttentionKernels& GetAttentionKernels() {
+  return *HWY_DYNAMIC_DISPATCH(AllAttentionKernels)();
+}
+
+}  // namespace llmc::cpu
+#endif

@@ -1,0 +1,95 @@
+// Multiplies f32 activations by one slab of a panel of dense weights.
+#if defined(LLMC_RUNTIME_CPU_KERNELS_DENSE_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LLMC_RUNTIME_CPU_KERNELS_DENSE_PRODUCT_INL_H
+#undef LLMC_RUNTIME_CPU_KERNELS_DENSE_PRODUCT_INL_H
+#else
+#define LLMC_RUNTIME_CPU_KERNELS_DENSE_PRODUCT_INL_H
+#endif
+
+#include <algorithm>
+
+#include "runtime/cpu/kernels/float_tile-inl.h"
+#include "runtime/cpu/kernels/matmul.h"
+#include "runtime/cpu/kernels/panel-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace llmc::cpu::HWY_NAMESPACE {
+
+// A panel's values as the second factor of a float tile. It prefetches kAheadBytes from `ahead` for
+// each step of the depth.
+template <Encoding kEncoding, int kAheadBytes>
+struct DensePanel {
+  const uint8_t* values;
+  const uint8_t* ahead;
+
+  HWY_INLINE void Prefetch(int64_t k) const {
+    PrefetchBytes<kAheadBytes>(ahead + k * (kAheadBytes / kDepthStep));
+  }
+
+  HWY_INLINE F32 Load(decltype(kF32) d, int64_t k, int i, int v) const {
+    if constexpr (kEncoding == Encoding::kF32) {
+      return hn::BitCast(d, LoadWords(values + k * kPanelWordBytes, i, v));
+    } else if constexpr (kEncoding == Encoding::kF16) {
+      return LoadF16(d, values + 2 * ((k + i) * kPanelRows + v * kLanes));
+    } else {
+      const I32 pairs = hn::BitCast(kI32, LoadWords(values + k * (kPanelWordBytes / 2), i / 2, v));
+      return hn::BitCast(d, i % 2 == 0 ? hn::ShiftLeft<16>(pairs) : pairs & hn::Set(kI32, ~0xFFFF));
+    }
+  }
+};
+
+template <WeightForm kForm>
+class DenseProduct {
+ public:
+  using Slab = FloatSlab;
+  static constexpr int kTileTokens = kFloatTileRows;
+
+  static void StoreSlab(const float* values, int strides, Slab& slab) {
+    std::copy_n(values, strides * kStrideColumns, slab.values);
+  }
+
+  // Adds one token's products, decoding the weights in registers.
+  static HWY_INLINE void AddStreaming(const uint8_t* weights, int strides, const Slab* slab,
+                                      float* products) {
+    const DensePanel<kForm.encoding, kDepthStep * kPanelRows * ValueBytes(kForm)> panel{
+        weights, weights + kStreamAheadBytes};
+    Add<1>(panel, strides, slab, products);
+  }
+
+  struct Unpacked {
+    HWY_ALIGN float values[kSlabColumns][kPanelRows];
+  };
+
+  static HWY_INLINE void Unpack(const uint8_t* weights, int strides, Unpacked& out) {
+    const DensePanel<kForm.encoding, 0> panel{weights, nullptr};
+    for (int k = 0; k < strides * kStrideColumns; k += kDepthStep) {
+      LLMC_UNROLL for (int i = 0; i < kDepthStep; ++i) {
+        LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+          hn::Store(panel.Load(kF32, k, i, v), kF32, &out.values[k + i][v * kLanes]);
+        }
+      }
+    }
+  }
+
+  template <int kTokens>
+  static HWY_INLINE void AddUnpacked(const Unpacked& weights, int strides, const Slab* slabs,
+                                     float* products) {
+    const DensePanel<Encoding::kF32, kDepthStep * kTokens * sizeof(float)> panel{
+        reinterpret_cast<const uint8_t*>(weights.values),
+        reinterpret_cast<const uint8_t*>(slabs + kTokens)};
+    Add<kTokens>(panel, strides, slabs, products);
+  }
+
+ private:
+  template <int kTokens, class Panel>
+  static HWY_NOINLINE void Add(Panel panel, int strides, const Slab* slabs, float* products) {
+    MultiplyFloatTile<kTokens, kPanelVectors, Output::kAdd>(kF32, {slabs->values, kSlabColumns},
+                                                            panel, strides * kStrideColumns,
+                                                            {products, kProductStride});
+  }
+};
+
+}  // namespace llmc::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,79 @@
+// What all the microkernels share. Highway includes this once for each instruction set.
+#if defined(LLMC_RUNTIME_CPU_KERNELS_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LLMC_RUNTIME_CPU_KERNELS_SIMD_INL_H
+#undef LLMC_RUNTIME_CPU_KERNELS_SIMD_INL_H
+#else
+#define LLMC_RUNTIME_CPU_KERNELS_SIMD_INL_H
+#endif
+
+#include <cstdint>
+#include <type_traits>
+
+#include "hwy/cache_control.h"
+#include "hwy/contrib/math/fast_math-inl.h"
+#include "hwy/highway.h"
+
+// For loops over the registers of a tile, whose counts are constants.
+#define LLMC_UNROLL HWY_UNROLL(32)
+
+HWY_BEFORE_NAMESPACE();
+namespace llmc::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr hn::ScalableTag<float> kF32;
+inline constexpr hn::ScalableTag<int32_t> kI32;
+inline constexpr hn::ScalableTag<int16_t> kI16;
+inline constexpr hn::ScalableTag<int8_t> kI8;
+inline constexpr hn::ScalableTag<uint8_t> kU8;
+// For work within a head, whose size is only known to be a multiple of 8.
+inline constexpr hn::CappedTag<float, 8> kHeadF32;
+
+using F32 = hn::Vec<decltype(kF32)>;
+using I32 = hn::Vec<decltype(kI32)>;
+using I16 = hn::Vec<decltype(kI16)>;
+using U8 = hn::Vec<decltype(kU8)>;
+
+inline constexpr int kLanes = hn::MaxLanes(kF32);
+inline constexpr int kHeadLanes = hn::MaxLanes(kHeadF32);
+inline constexpr int kCacheLine = 64;
+
+// Fixes the point at which a value is computed. GCC would otherwise reorder a tile's integer sums
+// until they no longer fit in registers.
+template <class V>
+HWY_INLINE V Pinned(V vector) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
+  asm volatile("" : "+v"(vector.raw));
+#endif
+  return vector;
+}
+
+// Within 7e-6 of the exact value up to 88, and exactly 0 from -88 down.
+HWY_INLINE F32 Exp(F32 x) { return hn::FastExp</*kHandleSubnormals=*/false>(kF32, x); }
+
+template <class D>
+HWY_INLINE hn::Vec<D> LoadF16(D d, const void* values) {
+  const hn::Rebind<hwy::float16_t, D> halves;
+  return hn::PromoteTo(d, hn::LoadU(halves, static_cast<const hwy::float16_t*>(values)));
+}
+
+template <int kBytes>
+HWY_INLINE void PrefetchBytes(const void* first) {
+  LLMC_UNROLL for (int offset = 0; offset < kBytes; offset += kCacheLine) {
+    hwy::Prefetch(static_cast<const uint8_t*>(first) + offset);
+  }
+}
+
+// Covers [first, end) by calling visit(first, size) with constant sizes of at most kSize.
+template <int kSize, class Visit>
+HWY_INLINE void ForEachTile(int first, int end, const Visit& visit) {
+  for (; first + kSize <= end; first += kSize) visit(first, std::integral_constant<int, kSize>());
+  if constexpr (kSize > 1) {
+    if (first < end) ForEachTile<kSize - 1>(first, end, visit);
+  }
+}
+
+}  // namespace llmc::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

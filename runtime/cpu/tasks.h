@@ -1,0 +1,21 @@
+// Runs each kind of task on a thread pool. None allocates memory, and no result depends on the
+// number of threads.
+#pragma once
+
+#include "runtime/cpu/invocation.h"
+#include "runtime/plan/task.h"
+
+namespace llmc::cpu {
+
+void RunTask(const Task& task, const Invocation& invocation);
+
+void RunMatmul(const MatmulTask& task, const Invocation& invocation);
+void RunLookup(const LookupTask& task, const Invocation& invocation);
+void RunAttention(const AttentionTask& task, const Invocation& invocation);
+void RunScores(const ScoresTask& task, const Invocation& invocation);
+void RunMix(const MixTask& task, const Invocation& invocation);
+
+// One for each row.
+const int32_t* IndicesOf(const Step& step, StepIndex index);
+
+}  // namespace llmc::cpu
