@@ -3,3 +3,4 @@ llmc_library(model_files
   DEPS llmc_base nlohmann_json::nlohmann_json)
 
 add_subdirectory(gguf)
+add_subdirectory(tokenizer)

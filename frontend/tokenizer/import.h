@@ -17,7 +17,7 @@ absl::StatusOr<std::unique_ptr<schema::TokenizerT>> ImportGgufTokenizer(const Me
 absl::StatusOr<std::unique_ptr<schema::TokenizerT>> ImportFolderTokenizer(
     const std::string& folder);
 
-// The tokenizer's EOS, and the special tokens that are spelled like the end of a turn.
+// The tokenizer's EOS, and the tokens that are spelled like the end of a turn.
 std::vector<int32_t> EndTokensOf(const schema::TokenizerT& tokenizer);
 
 }  // namespace llmc

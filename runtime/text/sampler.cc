@@ -1,0 +1,118 @@
+#include "runtime/text/sampler.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace llmc {
+namespace {
+
+constexpr size_t kBlock = 32;
+
+// Has a fixed length and no branch, so that it compiles to a few vector comparisons.
+bool BlockExceeds(const float* block, float threshold) {
+  int exceeding = 0;
+  for (size_t i = 0; i < kBlock; ++i) exceeding += block[i] > threshold ? 1 : 0;
+  return exceeding > 0;
+}
+
+}  // namespace
+
+void SamplingSettings::Override(const SamplingDefaults& chosen) {
+  repeat_penalty = chosen.repeat_penalty.value_or(repeat_penalty);
+  top_k = chosen.top_k.value_or(top_k);
+  top_p = chosen.top_p.value_or(top_p);
+  min_p = chosen.min_p.value_or(min_p);
+  temperature = chosen.temperature.value_or(temperature);
+}
+
+int32_t Sampler::Sample(absl::Span<const float> logits, absl::Span<const int32_t> history) {
+  logits = Penalize(logits, history);
+  if (settings_.temperature <= 0) {
+    SelectLikeliest(logits, 1);
+    return candidates_.front().token;
+  }
+  SelectLikeliest(logits, settings_.top_k > 0 ? settings_.top_k : logits.size());
+  KeepNucleus();
+  return Draw();
+}
+
+bool Sampler::IsLikelier(const Candidate& a, const Candidate& b) {
+  return a.logit != b.logit ? a.logit > b.logit : a.token < b.token;
+}
+
+absl::Span<const float> Sampler::Penalize(absl::Span<const float> logits,
+                                          absl::Span<const int32_t> history) {
+  const float penalty = settings_.repeat_penalty;
+  if (penalty == 1 || penalty <= 0) return logits;
+  penalized_.assign(logits.begin(), logits.end());
+  for (const int32_t token : history.last(std::min<size_t>(history.size(), kPenaltyWindow))) {
+    const float logit = logits[token] > 0 ? logits[token] / penalty : logits[token] * penalty;
+    penalized_[token] = std::clamp(logit, -1e30F, 1e30F);  // An extreme penalty could overflow.
+  }
+  return penalized_;
+}
+
+// One pass collects the logits above a threshold, which rises whenever there are too many. Soon
+// nearly every block is skipped whole.
+void Sampler::SelectLikeliest(absl::Span<const float> logits, size_t count) {
+  float threshold = -std::numeric_limits<float>::infinity();
+  const auto trim = [&] {
+    if (candidates_.size() <= count) return;
+    std::ranges::nth_element(
+        candidates_, candidates_.begin() + (count - 1),
+        [](const Candidate& a, const Candidate& b) { return IsLikelier(a, b); });
+    candidates_.resize(count);
+    threshold = candidates_.back().logit;
+  };
+  candidates_.clear();
+  for (size_t start = 0; start < logits.size(); start += kBlock) {
+    const size_t end = std::min(start + kBlock, logits.size());
+    if (end - start == kBlock && !BlockExceeds(&logits[start], threshold)) continue;
+    for (size_t i = start; i < end; ++i) {
+      if (logits[i] > threshold) candidates_.push_back({static_cast<int32_t>(i), logits[i], 0});
+    }
+    if (candidates_.size() >= 2 * count) trim();
+  }
+  trim();
+}
+
+// Returns the sum of the weights.
+double Sampler::Weigh(float temperature) {
+  const float highest = std::ranges::max(candidates_, {}, &Candidate::logit).logit;
+  double total = 0;
+  for (Candidate& candidate : candidates_) {
+    candidate.weight = std::exp((candidate.logit - highest) / temperature);
+    total += candidate.weight;
+  }
+  return total;
+}
+
+// Applies top-p and min-p. Each keeps some of the likeliest, so their order does not matter.
+void Sampler::KeepNucleus() {
+  const double total = Weigh(1);
+  // Tokens this light cannot add up to the tail that top-p drops, so they need not be sorted.
+  const double negligible = (1 - settings_.top_p) * total / candidates_.size();
+  const double lightest = std::min(1.0, std::max<double>(settings_.min_p, negligible));
+  std::erase_if(candidates_, [&](const Candidate& c) { return c.weight < lightest; });
+  if (settings_.top_p >= 1) return;
+
+  std::ranges::sort(candidates_, IsLikelier);
+  size_t kept = 1;
+  for (double sum = candidates_[0].weight;
+       kept < candidates_.size() && sum < settings_.top_p * total; ++kept) {
+    sum += candidates_[kept].weight;
+  }
+  candidates_.resize(kept);
+}
+
+int32_t Sampler::Draw() {
+  double remaining = Weigh(settings_.temperature) * std::generate_canonical<double, 53>(random_);
+  for (const Candidate& candidate : candidates_) {
+    remaining -= candidate.weight;
+    if (remaining < 0) return candidate.token;
+  }
+  return candidates_.back().token;
+}
+
+}  // namespace llmc
