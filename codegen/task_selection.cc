@@ -22,12 +22,19 @@ Task MakeTask(Kind kind) {
   return task;
 }
 
+absl::Status NoKernel() { return Unsupported("no kernel computes its nodes together"); }
+
 class Selector {
  public:
   Selector(const ir::Graph& graph, const ir::Region& region, RegionReader& reader)
       : graph_(graph), region_(region), reader_(reader), last_(region.end - 1) {}
 
   absl::StatusOr<Task> Select() {
+    const bool has_epilogue = ir::IsElementwise(graph_[last_].op);
+    if (has_epilogue && region_.kind != ir::RegionKind::kMap &&
+        region_.kind != ir::RegionKind::kMatmul) {
+      return NoKernel();
+    }
     switch (region_.kind) {
       case ir::RegionKind::kMap:
         return SelectMap();
@@ -244,7 +251,7 @@ absl::StatusOr<BoundTask> SelectTask(const ir::Graph& graph, const ir::Region& r
   std::string name = NameOf(graph, region);
   RegionReader reader(graph, region, buffers);
   absl::StatusOr<Task> task = Selector(graph, region, reader).Select();
-  if (task.ok() && !reader.complete()) task = Unsupported("no kernel computes its nodes together");
+  if (task.ok() && !reader.complete()) task = NoKernel();
   RETURN_IF_ERROR(InContext(task.status(), absl::StrCat("cannot compile ", name)));
   return BoundTask{std::move(name), ExtentOf(graph[region.end - 1].type), *std::move(task),
                    reader.arguments()};

@@ -1,0 +1,1 @@
+llmc_test(base SOURCES files_test.cc)

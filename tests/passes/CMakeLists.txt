@@ -1,0 +1,1 @@
+llmc_test(passes SOURCES passes_test.cc DEPS llmc_test_models)

@@ -1,0 +1,1 @@
+llmc_test(weights SOURCES packing_test.cc)
