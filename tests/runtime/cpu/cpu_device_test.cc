@@ -1,0 +1,104 @@
+#include "runtime/cpu/cpu_device.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <vector>
+
+#include "compiler/plan_checker.h"
+#include "tests/runtime/cpu/instruction_sets.h"
+#include "tests/support/random_model.h"
+#include "tests/support/status.h"
+
+namespace {
+std::atomic<int64_t> allocations = 0;
+}
+
+void* operator new(size_t bytes) {
+  ++allocations;
+  return std::malloc(bytes);
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
+
+namespace llmc::cpu {
+namespace {
+
+// Enough for attention to split the positions of the steps that follow.
+constexpr int kPromptTokens = 260;
+constexpr int kContext = 320;
+const std::vector<int> kStepLengths = {kPromptTokens, 1, 3, 7};
+
+std::shared_ptr<const PlanFile> CompileDecoder(const DecoderShape& shape) {
+  return CompileAndOpen(RandomDecoder(shape), {.target = Target::kCpu}).value();
+}
+
+// Heads of 24, four to a cache head.
+std::shared_ptr<const PlanFile> CompileLlama() {
+  return CompileDecoder({.layers = 1,
+                         .width = 96,
+                         .heads = 4,
+                         .kv_heads = 1,
+                         .hidden = 160,
+                         .form = ParseForm("c8_z0_g32").value()});
+}
+
+std::vector<int32_t> Tokens(int count) {
+  std::vector<int32_t> tokens(count);
+  for (int i = 0; i < count; ++i) tokens[i] = (i * i + count) % DecoderShape().vocabulary;
+  return tokens;
+}
+
+std::vector<float> LogitsWith(int threads, const std::shared_ptr<const PlanFile>& file) {
+  const auto engine = Engine::Create(file, {.threads = threads, .context = kContext}).value();
+  std::vector<float> logits;
+  for (const int length : kStepLengths) {
+    const absl::Span<const float> row = engine->Run({{0, Tokens(length)}}).value();
+    logits.insert(logits.end(), row.begin(), row.end());
+  }
+  return logits;
+}
+
+TEST(CpuDeviceTest, EveryInstructionSetMatchesTheReference) {
+  const auto gpt2 = CompileDecoder(
+      {.layers = 1, .width = 40, .heads = 1, .kv_heads = 1, .hidden = 75, .like_gpt2 = true});
+  for (const auto& file : {CompileLlama(), gpt2}) {
+    ForEachInstructionSet([&] {
+      ASSERT_OK_AND_ASSIGN(const auto checker,
+                           PlanChecker::Create(file, {.context = kContext}, {.eight_bit = 0.025F}));
+      for (const int length : kStepLengths) ASSERT_OK(checker->Run({{0, Tokens(length)}}));
+    });
+  }
+}
+
+TEST(CpuDeviceTest, ResultsDoNotDependOnTheNumberOfThreads) {
+  const auto file = CompileLlama();
+  const std::vector<float> expected = LogitsWith(1, file);
+  for (const int threads : {2, 3, 16}) EXPECT_EQ(LogitsWith(threads, file), expected);
+}
+
+TEST(CpuDeviceTest, RunAllocatesNothing) {
+  const auto file = CompileLlama();
+  const Limits limits{.rows = {kMaxStepTokens, 1}, .context = kContext};
+  ASSERT_OK_AND_ASSIGN(const auto device, OpenCpuDevice(2));
+  ASSERT_OK(device->Load(file, PlaceBuffers(file->plan(), limits)));
+  StepBuilder steps(limits, kContext, DecoderShape().vocabulary);
+  for (const int length : kStepLengths) {
+    ASSERT_OK_AND_ASSIGN(const Step* step, steps.Append({{0, Tokens(length)}}));
+    const int64_t before = allocations;
+    const bool ran = device->Run(*step).ok();
+    EXPECT_EQ(allocations - before, 0);
+    EXPECT_TRUE(ran);
+  }
+}
+
+TEST(CpuDeviceTest, RefusesAbsurdThreadCounts) {
+  EXPECT_THAT(OpenCpuDevice(100000), FailsWith("cannot use 100000 threads"));
+}
+
+TEST(CpuDeviceTest, RefusesAFormWithNoKernelWhenCompiling) {
+  EXPECT_THAT(CompileAndOpen(RandomDecoder({.form = ParseForm("c6_z1_g32").value()}), {}),
+              FailsWith("no kernel for the weight form c6_z1_g32"));
+}
+
+}  // namespace
+}  // namespace llmc::cpu

@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "tests/runtime/cpu/instruction_sets.h"
+#include "tests/runtime/cpu/packed_matrix.h"
+#include "tests/support/random_weights.h"
+
+namespace llmc::cpu {
+namespace {
+
+constexpr int kRows = kMaxStripPanels * kPanelRows;
+constexpr int kColumns = 512;
+
+std::vector<float> ExactProducts(const Tensor& tensor, const std::vector<float>& activations) {
+  const std::vector<float> weights = Decode(tensor);
+  std::vector<float> products;
+  for (const float* x = activations.data(); x != &*activations.end(); x += kColumns) {
+    for (const float* w = weights.data(); w != &*weights.end(); w += kColumns) {
+      double sum = 0;
+      for (int k = 0; k < kColumns; ++k) sum += double{x[k]} * w[k];
+      products.push_back(static_cast<float>(sum));
+    }
+  }
+  return products;
+}
+
+std::vector<float> KernelProducts(const Tensor& tensor, const std::vector<float>& activations) {
+  PackedMatrix matrix(tensor);
+  matrix.SetActivations(activations);
+  return matrix.Multiply();
+}
+
+double RelativeError(const std::vector<float>& actual, const std::vector<float>& expected) {
+  double error = 0;
+  double norm = 0;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    error += std::pow(actual[i] - expected[i], 2);
+    norm += std::pow(expected[i], 2);
+  }
+  return std::sqrt(error / norm);
+}
+
+// Laplace's distribution, which has the heavier tails of real activations.
+std::vector<float> RandomActivations(int tokens) {
+  std::mt19937 random(tokens);
+  std::exponential_distribution<float> magnitude;
+  std::vector<float> values(tokens * kColumns);
+  std::ranges::generate(values, [&] { return magnitude(random) - magnitude(random); });
+  return values;
+}
+
+std::vector<float> RoundedToInt8(std::vector<float> values, int block_size) {
+  for (size_t first = 0; first < values.size(); first += block_size) {
+    const absl::Span<float> block(&values[first], block_size);
+    float largest = 0;
+    for (const float value : block) largest = std::max(largest, std::abs(value));
+    for (float& value : block) value = std::round(value * 127 / largest) * largest / 127;
+  }
+  return values;
+}
+
+class MatmulKernelsTest : public testing::TestWithParam<std::string> {
+ protected:
+  const WeightForm form_ = ParseForm(GetParam()).value();
+  const Tensor tensor_ = RandomTensor(form_, kRows, kColumns, /*spread=*/0.05F, /*seed=*/1);
+};
+
+INSTANTIATE_TEST_SUITE_P(, MatmulKernelsTest, testing::ValuesIn(AllFormNames()),
+                         [](const auto& info) { return info.param; });
+
+TEST_P(MatmulKernelsTest, AreAsAccurateAsInt8BlocksOrF32) {
+  const std::vector<float> activations = RandomActivations(23);
+  const std::vector<float> exact = ExactProducts(tensor_, activations);
+  const double allowed =
+      form_.coded()
+          ? 1.01 * RelativeError(
+                       ExactProducts(tensor_, RoundedToInt8(activations, form_.block_size)), exact)
+          : 1e-6;
+  ForEachInstructionSet(
+      [&] { EXPECT_LT(RelativeError(KernelProducts(tensor_, activations), exact), allowed); });
+}
+
+TEST_P(MatmulKernelsTest, AgreeWhateverTheNumberOfTokens) {
+  const std::vector<float> activations = RandomActivations(kMaxStripTokens);
+  ForEachInstructionSet([&] {
+    const std::vector<float> all = KernelProducts(tensor_, activations);
+    for (int tokens = 1; tokens <= 9; ++tokens) {
+      const std::vector<float> some =
+          KernelProducts(tensor_, {activations.begin(), activations.begin() + tokens * kColumns});
+      EXPECT_LT(RelativeError(all, some), 1e-6) << tokens << " tokens";
+    }
+  });
+}
+
+TEST_P(MatmulKernelsTest, DoNotOverflowWhenEveryProductIsTheLargest) {
+  Tensor largest = tensor_;
+  largest.read_row = [&](int64_t row, UnpackedRow& out) {
+    tensor_.read_row(row, out);
+    std::ranges::fill(out.codes, std::min((1 << form_.code_bits) - 1, 127));
+  };
+  std::vector<float> activations(kColumns, 3);
+  activations.resize(2 * kColumns, -3);
+  const std::vector<float> exact = ExactProducts(largest, activations);
+  ForEachInstructionSet(
+      [&] { EXPECT_LT(RelativeError(KernelProducts(largest, activations), exact), 0.02); });
+}
+
+TEST_P(MatmulKernelsTest, KeepInfiniteActivationsVisible) {
+  std::vector<float> activations = RandomActivations(1);
+  activations[40] = INFINITY;
+  ForEachInstructionSet(
+      [&] { EXPECT_FALSE(std::isfinite(KernelProducts(tensor_, activations)[0])); });
+}
+
+}  // namespace
+}  // namespace llmc::cpu
