@@ -1,0 +1,1 @@
+llmc_library(kernel SOURCES builder.cc control.cc team.cc values.cc)

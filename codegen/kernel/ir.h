@@ -83,7 +83,7 @@ enum class Op : uint8_t {
 
   // Global memory, at the byte address parameters[target] + 4 * (a + immediate), where both terms
   // are sign-extended to 64 bits first. The address is a multiple of the size of the scalar or
-  // vector that is moved. No thread reads what another wrote in the same launch.
+  // vector that is moved. A launch never reads a word that it writes.
   kLoadGlobal,
   kStoreGlobal,  // Stores b.
 
@@ -119,6 +119,8 @@ struct Statement {
   int32_t immediate = 0;
   int32_t target = 0;  // The parameter or variable that is loaded or stored.
   Region body;         // Only in kIf and kFor.
+
+  bool operator==(const Statement&) const = default;
 };
 
 // A kernel's parameter is the device address of a launch's argument, a multiple of 16.
@@ -143,11 +145,12 @@ struct Variable {
   int length = 1;  // In elements.
 
   int bytes() const { return 4 * type.lanes * length; }
+  bool operator==(const Variable&) const = default;
 };
 
 struct Function {
   std::string name;  // An identifier that is unique in the plan.
-  int threads = 0;   // A multiple of 64, at most 512.
+  int threads = 0;   // A multiple of 64, at most 256.
   int subgroup_width = 0;
   std::vector<Access> parameters;
   std::vector<Variable> variables;
@@ -162,6 +165,7 @@ struct Function {
     }
     return sum;
   }
+  bool operator==(const Function&) const = default;
 };
 
 }  // namespace llmc::simt
