@@ -1,0 +1,175 @@
+#include "codegen/ops/gpu_backend.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/log/check.h"
+#include "base/arithmetic.h"
+#include "base/status.h"
+#include "codegen/kernel/builder.h"
+#include "codegen/kernel/control.h"
+#include "codegen/ops/lowering.h"
+#include "codegen/ops/step_reader.h"
+
+namespace llmc::simt {
+namespace {
+
+// The distinct kernels of a plan.
+class KernelTable {
+ public:
+  int Add(KernelVariants variants, const std::string& name) {
+    const size_t index = absl::c_find(kernels_, variants) - kernels_.begin();
+    if (index == kernels_.size()) {
+      kernels_.push_back(std::move(variants));
+      names_.push_back(absl::StrCat(name, "_", index));
+    }
+    return static_cast<int>(index);
+  }
+
+  std::vector<KernelVariants> TakeNamed() {
+    for (size_t index = 0; index < kernels_.size(); ++index) {
+      for (Function& variant : kernels_[index]) variant.name = names_[index];
+    }
+    return std::move(kernels_);
+  }
+
+ private:
+  std::vector<KernelVariants> kernels_;  // Nameless, so that equal code compares equal.
+  std::vector<std::string> names_;
+};
+
+// The launches of a task, with operands in the place of buffers, so that equal tasks share them.
+// Scratch takes the operands after the task's own.
+class Recipe final : public Lowering {
+ public:
+  Recipe(const BoundTask& bound, const GpuCapabilities& capabilities, KernelTable& kernels)
+      : bound_(bound), capabilities_(capabilities), kernels_(kernels) {
+    LowerAnyOf<MatmulTask, NormTask, MapTask, LookupTask, SelectRowsTask, RotationTask,
+               AttentionTask, ScoresTask, SoftmaxTask, MixTask>();
+  }
+
+  bool Serves(const BoundTask& other) const {
+    return other.extent == bound_.extent && other.task == bound_.task &&
+           other.arguments.size() == bound_.arguments.size();
+  }
+
+  absl::Status Apply(const BoundTask& bound, PlanBuilder& builder) const {
+    std::vector<Argument> operands = bound.arguments;
+    for (const auto& [name, size] : scratch_) {
+      operands.push_back(
+          {.buffer = builder.AddBuffer(absl::StrCat(bound.name, ": ", name), Space::kArena, size)});
+    }
+    for (Launch launch : launches_) {
+      if (launch.arguments.size() > kMaxParameters) {
+        return Unsupported("cannot compile ", bound.name, ": its kernel needs ",
+                           launch.arguments.size(), " buffers, and may have ", kMaxParameters);
+      }
+      launch.name = bound.name;
+      for (Argument& argument : launch.arguments) {
+        argument.buffer = operands[argument.buffer].buffer;
+      }
+      builder.AddLaunch(std::move(launch));
+    }
+    return absl::OkStatus();
+  }
+
+  const GpuCapabilities& capabilities() const override { return capabilities_; }
+
+  int AddScratch(std::string name, uint64_t fixed_bytes, uint64_t bytes_per_row) override {
+    scratch_.emplace_back(
+        std::move(name),
+        BufferSize{.fixed = fixed_bytes, .per_row = bytes_per_row, .extent = bound_.extent});
+    return static_cast<int>(bound_.arguments.size() + scratch_.size()) - 1;
+  }
+
+  void AddKernel(const KernelSpec& spec, absl::FunctionRef<void(Rows)> body) override {
+    KernelVariants variants;
+    std::vector<int> operands;
+    for (const int width : capabilities_.subgroup_widths) {
+      BuiltKernel built = Build(spec, width, body);
+      CHECK(variants.empty() || built.operands == operands) << spec.name;
+      CHECK_LE(built.function.shared_bytes(), capabilities_.shared_bytes) << spec.name;
+      operands = std::move(built.operands);
+      variants.push_back(std::move(built.function));
+    }
+    Launch& launch = NewLaunch(spec.range);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      launch.arguments.push_back(
+          {.buffer = operands[i], .written = variants[0].parameters[i] == Access::kWrite});
+    }
+    launch.call.Set(KernelCall{.kernel = kernels_.Add(std::move(variants), spec.name),
+                               .blocks = spec.blocks,
+                               .rows_per_block = spec.rows_per_block});
+  }
+
+  void AddGemm(RowRange range, const GemmCall& call, int input, int weights, int output) override {
+    Launch& launch = NewLaunch(range);
+    launch.arguments = {
+        {.buffer = input}, {.buffer = weights}, {.buffer = output, .written = true}};
+    launch.call.Set(GemmCall(call));
+  }
+
+ private:
+  template <typename... Kinds>
+  void LowerAnyOf() {
+    ((bound_.task.type == schema::TaskUnionTraits<Kinds>::enum_value
+          ? Lower(*static_cast<const Kinds*>(bound_.task.value), *this)
+          : void()),
+     ...);
+  }
+
+  BuiltKernel Build(const KernelSpec& spec, int width, absl::FunctionRef<void(Rows)> body) const {
+    const Geometry geometry{.threads = spec.threads,
+                            .subgroup_width = width,
+                            .blocks = spec.blocks,
+                            .row_blocks = CeilDiv(spec.range.max, spec.rows_per_block)};
+    return Builder::Build(geometry, [&] {
+      const Rows rows{.first = RowBlock() * spec.rows_per_block,
+                      .count = RowCount(bound_.extent).Within(spec.range.min, spec.range.max)};
+      If(rows.first < rows.count, [&] { body(rows); });
+    });
+  }
+
+  Launch& NewLaunch(RowRange range) {
+    return launches_.emplace_back(
+        Launch{.extent = bound_.extent, .min_rows = range.min, .max_rows = range.max});
+  }
+
+  BoundTask bound_;
+  const GpuCapabilities& capabilities_;
+  KernelTable& kernels_;
+  std::vector<std::pair<std::string, BufferSize>> scratch_;
+  std::vector<Launch> launches_;
+};
+
+class GpuBackend final : public Backend {
+ public:
+  explicit GpuBackend(std::unique_ptr<GpuTarget> target)
+      : target_(std::move(target)), capabilities_(target_->capabilities()) {}
+
+  WeightOrder matrix_order() const override { return WeightOrder::kRows; }
+
+  absl::Status Lower(const BoundTask& task, PlanBuilder& builder) override {
+    for (const Recipe& recipe : recipes_) {
+      if (recipe.Serves(task)) return recipe.Apply(task, builder);
+    }
+    return recipes_.emplace_back(task, capabilities_, kernels_).Apply(task, builder);
+  }
+
+  absl::Status Finish(Plan& plan) override { return target_->Compile(kernels_.TakeNamed(), plan); }
+
+ private:
+  std::unique_ptr<GpuTarget> target_;
+  GpuCapabilities capabilities_;
+  KernelTable kernels_;
+  std::vector<Recipe> recipes_;
+};
+
+}  // namespace
+}  // namespace llmc::simt
+
+std::unique_ptr<llmc::Backend> llmc::MakeGpuBackend(std::unique_ptr<GpuTarget> target) {
+  return std::make_unique<simt::GpuBackend>(std::move(target));
+}

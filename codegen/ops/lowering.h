@@ -1,0 +1,65 @@
+// How a task becomes launches: each kind has a function that adds them to a Lowering.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "codegen/kernel/values.h"
+#include "codegen/ops/gpu_backend.h"
+#include "runtime/plan/step.h"
+
+namespace llmc::simt {
+
+inline constexpr int kBlockThreads = 256;
+
+// The row counts that a launch serves.
+struct RowRange {
+  int min = 1;
+  int max = kMaxStepTokens;
+};
+
+struct KernelSpec {
+  std::string name;
+  RowRange range;
+  int blocks = 1;
+  int rows_per_block = 1;
+  int threads = kBlockThreads;
+};
+
+// The rows of a block. It runs only if its first row exists, but later ones may not.
+struct Rows {
+  Int first;
+  Int count;  // In the whole step.
+
+  // The row itself if it exists, and otherwise one that is safe to read.
+  Int Clamp(Int row) const { return Min(row, count - 1); }
+};
+
+class Lowering {
+ public:
+  virtual ~Lowering() = default;
+
+  virtual const GpuCapabilities& capabilities() const = 0;
+
+  // Returns a new operand, for the task's launches to pass data through.
+  virtual int AddScratch(std::string name, uint64_t fixed_bytes, uint64_t bytes_per_row) = 0;
+  // Calls `body` once for each subgroup width, to record the kernel.
+  virtual void AddKernel(const KernelSpec& spec, absl::FunctionRef<void(Rows)> body) = 0;
+  virtual void AddGemm(RowRange range, const GemmCall& call, int input, int weights,
+                       int output) = 0;
+};
+
+void Lower(const MatmulTask& task, Lowering& lowering);
+void Lower(const NormTask& task, Lowering& lowering);
+void Lower(const MapTask& task, Lowering& lowering);
+void Lower(const LookupTask& task, Lowering& lowering);
+void Lower(const SelectRowsTask& task, Lowering& lowering);
+void Lower(const RotationTask& task, Lowering& lowering);
+void Lower(const AttentionTask& task, Lowering& lowering);
+void Lower(const ScoresTask& task, Lowering& lowering);
+void Lower(const SoftmaxTask& task, Lowering& lowering);
+void Lower(const MixTask& task, Lowering& lowering);
+
+}  // namespace llmc::simt

@@ -1,0 +1,35 @@
+#include "codegen/ops/segments.h"
+
+#include "base/arithmetic.h"
+#include "codegen/kernel/control.h"
+
+namespace llmc::simt {
+
+std::vector<Matrix> MatricesOf(const MatmulTask& task) {
+  std::vector<Matrix> matrices;
+  for (const Segment& segment : task.segments) {
+    matrices.insert(matrices.end(), segment.matrices.begin(), segment.matrices.end());
+  }
+  return matrices;
+}
+
+int CountBlocks(const MatmulTask& task, int columns_per_block) {
+  int blocks = 0;
+  for (const Segment& segment : task.segments) {
+    blocks += CeilDiv(WidthOf(segment), columns_per_block);
+  }
+  return blocks;
+}
+
+void InOwnSegment(const MatmulTask& task, int columns_per_block,
+                  absl::FunctionRef<void(const Segment&, Int)> body) {
+  int first = 0;
+  for (const Segment& segment : task.segments) {
+    const int blocks = CeilDiv(WidthOf(segment), columns_per_block);
+    If(first <= Block() && Block() < first + blocks,
+       [&] { body(segment, (Block() - first).Within(0, blocks - 1) * columns_per_block); });
+    first += blocks;
+  }
+}
+
+}  // namespace llmc::simt
