@@ -2,11 +2,12 @@
 
 #include "base/status.h"
 #include "codegen/cpu/cpu_backend.h"
+#include "codegen/spirv/vulkan_backend.h"
 
 namespace llmc {
 
-absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(
-    Target target, [[maybe_unused]] const std::vector<int>& variants) {
+absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(Target target,
+                                                     const std::vector<int>& variants) {
   switch (target) {
     case Target::kCpu:
       return MakeCpuBackend();
@@ -15,7 +16,7 @@ absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(
       break;
 
     case Target::kVulkan:
-      break;
+      return MakeVulkanBackend(variants);
   }
   return Invalid("unknown target");
 }
