@@ -2,6 +2,7 @@
 // this; its commands are plain functions over option structs.
 #pragma once
 
+#include <csignal>
 #include <cstdio>
 #include <functional>
 #include <new>
@@ -11,6 +12,7 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "tools/prompt.h"
@@ -33,8 +35,17 @@ class CommandLine {
     });
   }
 
+  // Likewise, for a struct of options that has a Run method.
+  template <typename Command>
+    requires requires(Command command) { command.Run(); }
+  CLI::App& Add(const std::string& name, const std::string& description, Command& command) {
+    return Add(name, description, [&command] { return command.Run(); });
+  }
+
   // Runs the command that the arguments name, and returns the exit status.
   int Run(int argc, char** argv) {
+    // A file size limit then fails the write, with a message, instead of killing the process.
+    std::signal(SIGXFSZ, SIG_IGN);
     try {
       app_.parse(argc, argv);
       if (!chosen_) return WrongUsage("a command is required");
@@ -67,6 +78,24 @@ class CommandLine {
   CLI::App app_;
   std::function<absl::Status()> chosen_;
 };
+
+// Adds an option whose value lies in a range. Unlike CLI11's own check, this one refuses NaN.
+template <typename Number>
+CLI::Option* AddNumber(CLI::App& command, const std::string& names, Number& number, double lowest,
+                       double highest, const std::string& description) {
+  return command.add_option(names, number, description)->check([=](const std::string& text) {
+    double value = 0;
+    if (absl::SimpleAtod(text, &value) && value >= lowest && value <= highest) return std::string();
+    return absl::StrFormat("%s is not a number from %.9g to %.9g", text, lowest, highest);
+  });
+}
+
+// Adds --device and -t.
+inline void AddDeviceOptions(CLI::App& command, int& device, int& threads) {
+  AddNumber(command, "--device,--main-gpu", device, 0, 1024,
+            "Which of the target's devices, as `llmrt devices` numbers them");
+  AddNumber(command, "-t,--threads", threads, 0, 1024, "CPU threads; by default one for each core");
+}
 
 // Adds -p and -f, which exclude each other.
 inline void AddPromptOptions(CLI::App& command, PromptSource& source) {

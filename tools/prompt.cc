@@ -1,5 +1,7 @@
 #include "tools/prompt.h"
 
+#include <unistd.h>
+
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -31,7 +33,10 @@ absl::StatusOr<std::string> ReadText(std::FILE* stream, std::string_view name) {
 
 absl::StatusOr<std::string> ReadPrompt(const PromptSource& source) {
   if (source.text) return *source.text;
-  if (!source.file || *source.file == "-") return ReadText(stdin, "standard input");
+  if (!source.file || *source.file == "-") {
+    if (isatty(STDIN_FILENO) != 0) std::fputs("Type the text, then Ctrl-D.\n", stderr);
+    return ReadText(stdin, "standard input");
+  }
   std::FILE* file = std::fopen(source.file->c_str(), "rb");
   if (file == nullptr) {
     return absl::ErrnoToStatus(errno, absl::StrCat("cannot open ", *source.file));
