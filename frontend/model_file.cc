@@ -1,8 +1,15 @@
 #include "frontend/model_file.h"
 
+#include <filesystem>
+
 #include "base/status.h"
 
 namespace llmc {
+
+bool Exists(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
 
 absl::StatusOr<std::shared_ptr<const MappedFile>> OpenModelFile(const std::string& path) {
   ASSIGN_OR_RETURN(std::shared_ptr<const MappedFile> file, MappedFile::Open(path));

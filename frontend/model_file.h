@@ -8,6 +8,9 @@
 
 namespace llmc {
 
+// Follows symbolic links, so one that dangles does not exist.
+bool Exists(const std::string& path);
+
 // Maps one of a model's files, refusing what a failed download leaves: nothing, or an LFS pointer.
 absl::StatusOr<std::shared_ptr<const MappedFile>> OpenModelFile(const std::string& path);
 

@@ -1,9 +1,9 @@
 #include "frontend/gguf/gguf_file.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
-#include <filesystem>
 #include <iterator>
 #include <utility>
 
@@ -35,6 +35,20 @@ enum class ValueType : uint32_t {
   kI64,
   kF64,
 };
+
+std::string TensorTypeName(uint32_t id) {
+  // By id, ten to a line. The gaps are retired ids.
+  // clang-format off
+  static constexpr auto kNames = std::to_array<std::string_view>({
+      "F32", "F16", "Q4_0", "Q4_1", "", "", "Q5_0", "Q5_1", "Q8_0", "Q8_1",
+      "Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K", "Q8_K", "IQ2_XXS", "IQ2_XS", "IQ3_XXS", "IQ1_S",
+      "IQ4_NL", "IQ3_S", "IQ2_S", "IQ4_XS", "I8", "I16", "I32", "I64", "F64", "IQ1_M",
+      "BF16", "", "", "", "TQ1_0", "TQ2_0", "", "", "", "MXFP4",
+      "NVFP4", "Q1_0", "Q2_0"});
+  // clang-format on
+  if (id < kNames.size() && !kNames[id].empty()) return std::string(kNames[id]);
+  return absl::StrCat("numbered ", id);
+}
 
 // Parses one file. The first error sticks, and every read after it yields zero.
 class Parser {
@@ -92,7 +106,9 @@ class Parser {
   }
 
   absl::Status ReadSignature() {
-    if (!unread_.starts_with("GGUF")) return Invalid(path_, " is not a GGUF file");
+    if (!unread_.starts_with("GGUF")) {
+      return Invalid(path_, " is not a GGUF file; give one, or a Hugging Face folder");
+    }
     Take(4);
     const auto version = Read<uint32_t>();
     RETURN_IF_ERROR(status_);
@@ -145,13 +161,13 @@ class Parser {
     return list;
   }
 
-  GgufTensor ReadTensorRecord() {
-    GgufTensor tensor{.name = ReadString(), .path = path_, .file = file_};
+  StoredTensor ReadTensorRecord() {
+    StoredTensor tensor{.name = ReadString(), .path = path_, .file = file_};
     const auto rank = Read<uint32_t>();
     if (rank > kMaxRank) Fail("the tensor ", tensor.name, " has ", rank, " dimensions");
     for (uint32_t i = 0; i < rank && status_.ok(); ++i) tensor.shape.push_back(Read<int64_t>());
     std::ranges::reverse(tensor.shape);
-    tensor.type = Read<uint32_t>();
+    tensor.type = TensorTypeName(Read<uint32_t>());
     return tensor;
   }
 
@@ -188,8 +204,7 @@ std::string ShardSuffix(int64_t index, int64_t count) {
 
 absl::StatusOr<GgufFile> ReadShard(std::string_view stem, int64_t index, int64_t count) {
   const std::string path = absl::StrCat(stem, ShardSuffix(index, count));
-  std::error_code ignored;
-  if (!std::filesystem::exists(path, ignored)) {
+  if (!Exists(path)) {
     return Invalid("part ", index + 1, " of ", count, " of the model is missing: ", path);
   }
   ASSIGN_OR_RETURN(GgufFile shard, ReadOneFile(path));

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "frontend/model.h"
+
+namespace llmc {
+
+// Reads a GGUF file (any shard), a Hugging Face folder, or a .safetensors file in one. The weights
+// stay in the mapped files, and are read when their rows are asked for.
+absl::StatusOr<Model> ImportModel(const std::string& path);
+
+}  // namespace llmc
