@@ -9,4 +9,4 @@ add_subdirectory(spirv)
 llmc_library(lowering
   SOURCES buffer_table.cc lowering.cc region_reader.cc task_selection.cc
   DEPS llmc_backend llmc_ir)
-llmc_library(backends SOURCES backends.cc DEPS llmc_backend llmc_cpu_backend llmc_vulkan_backend)
+llmc_library(backends SOURCES backends.cc DEPS llmc_backend llmc_cpu_backend llmc_cuda_backend llmc_vulkan_backend)

@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "codegen/cpu/cpu_backend.h"
+#include "codegen/cuda/cuda_backend.h"
 #include "codegen/spirv/vulkan_backend.h"
 
 namespace llmc {
@@ -13,7 +14,7 @@ absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(Target target,
       return MakeCpuBackend();
 
     case Target::kCuda:
-      break;
+      return MakeCudaBackend(variants);
 
     case Target::kVulkan:
       return MakeVulkanBackend(variants);
