@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/arithmetic.h"
+#include "base/byte_count.h"
 
 namespace llmc::vulkan {
 namespace {
@@ -28,10 +28,11 @@ absl::StatusOr<uint32_t> ChooseMemoryType(const PhysicalDevice& device, uint32_t
 
 absl::Status CheckSize(const PhysicalDevice& device, uint64_t bytes) {
   if (bytes <= device.allocation_limit()) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat(
-      "a buffer of ", bytes, " bytes exceeds the maxMemoryAllocationSize or maxBufferSize of ",
-      device.name(), " (", device.allocation_limit(),
-      "); lower the context with -c, or use a smaller model"));
+  return absl::ResourceExhaustedError(
+      absl::StrCat("a buffer of ", FormatBytes(bytes),
+                   " exceeds the maxMemoryAllocationSize or maxBufferSize of ", device.name(), " (",
+                   FormatBytes(device.allocation_limit()),
+                   "); lower the context with -c, or use a smaller model"));
 }
 
 }  // namespace
@@ -57,8 +58,8 @@ absl::StatusOr<Allocation> Allocation::OnHost(const Context& context, uint64_t b
 absl::Status Allocation::Allocate(const Context& context, uint64_t bytes, bool on_device) {
   RETURN_IF_ERROR(CheckSize(context.physical(), bytes));
   const Api& api = context.api();
-  const std::string action = absl::StrCat("allocate ", CeilDiv(bytes, 1 << 20), " MiB on the ",
-                                          on_device ? "device" : "host");
+  const std::string action =
+      absl::StrCat("allocate ", FormatBytes(bytes), " on the ", on_device ? "device" : "host");
   VkBufferCreateInfo buffer{
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
       .size = bytes,
