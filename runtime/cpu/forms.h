@@ -46,7 +46,7 @@ struct StrideScaledSlab {
   float offsets[kSlabStrides];
 };
 
-// For 8-bit weights where pairs of products are summed in 16 bits: see ByteStrideSums.
+// For 8-bit weights where pairs of products are summed in 16 bits: see SumBytes.
 struct FinelyScaledSlab : StrideScaledSlab {
   // Columns 8i + {0, 1, 4, 5} are also multiplied by [2i], and 8i + {2, 3, 6, 7} by [2i + 1].
   int16_t multipliers[kSlabColumns / 4];

@@ -11,32 +11,31 @@ namespace {
 
 int PanelsOf(const Segment& segment) { return CeilDiv(segment.matrices[0].rows, kPanelRows); }
 
-// Runs the prologue for every row, and then the products and their epilogues strip by strip.
+// Runs the prologue for every row, and then the products and their epilogues. The panels of all the
+// segments are lined up and cut into equal strips, and the tokens into blocks.
 class Matmul {
  public:
   Matmul(const MatmulTask& task, const Invocation& invocation)
-      : task_(task), invocation_(invocation), forms_(FormsOf(task)) {
-    const int token_blocks = CeilDiv(invocation.rows, kMaxStripTokens);
-    block_tokens_ = std::min(RoundUp(CeilDiv(invocation.rows, token_blocks), 4), kMaxStripTokens);
-    int panels = 0;
-    for (const Segment& segment : task.segments) panels += PanelsOf(segment);
-    // Wide strips cost less, but the threads finish together only if each has several.
-    constexpr int kStripsPerThread = 8;
-    strip_panels_ = std::clamp(
-        panels * token_blocks / (kStripsPerThread * invocation.pool.threads()), 1, kMaxStripPanels);
-    for (const Segment& segment : task.segments) strips_ += StripsOf(segment);
+      : task_(task),
+        invocation_(invocation),
+        forms_(FormsOf(task)),
+        blocks_(CeilDiv(invocation.rows, kMaxStripTokens)) {
+    for (const Segment& segment : task.segments) panels_ += PanelsOf(segment);
+    const int threads = invocation.pool.threads();
+    const int widest = invocation.rows == 1 ? kMaxSingleTokenPanels : kMaxStripPanels;
+    strips_ = CeilDiv(panels_, widest);
+    if (blocks_ == 1) strips_ = std::min(RoundUp(strips_, threads), panels_);
   }
 
   void Run() const {
     invocation_.pool.ParallelFor(invocation_.rows,
                                  [&](int row, int thread) { RunPrologue(row, thread); });
-    invocation_.pool.ParallelFor(CeilDiv(invocation_.rows, block_tokens_) * strips_,
-                                 [&](int item, int thread) { RunStrip(item, thread); });
+    invocation_.pool.ParallelFor(blocks_ * strips_, [&](int item, int thread) {
+      RunStrip(item / strips_, item % strips_, thread);
+    });
   }
 
  private:
-  int StripsOf(const Segment& segment) const { return CeilDiv(PanelsOf(segment), strip_panels_); }
-
   Activations ActivationsFor(const WeightForm& form) const {
     const auto from_end = forms_.end() - absl::c_find(forms_, form);
     return {*(invocation_.operands.end() - from_end), invocation_.rows, task_.prologue->width};
@@ -49,25 +48,38 @@ class Matmul {
     }
   }
 
-  // Items run over blocks of tokens, then segments, then strips.
-  void RunStrip(int item, int thread) const {
-    const Segment* segment = task_.segments.data();
-    int strip = item % strips_;
-    for (; strip >= StripsOf(*segment); ++segment) strip -= StripsOf(*segment);
+  // Blocks start at multiples of 4, which suits the kernels' tiles.
+  int FirstTokenOf(int block) const {
+    return std::min(RoundUp(block * invocation_.rows / blocks_, 4), invocation_.rows);
+  }
 
-    const int width = segment->matrices[0].rows;
-    const int first_token = item / strips_ * block_tokens_;
-    const int first_column = strip * strip_panels_ * kPanelRows;
-    const Tile tile{first_token, std::min(block_tokens_, invocation_.rows - first_token),
-                    first_column, std::min(strip_panels_ * kPanelRows, width - first_column)};
+  void RunStrip(int block, int64_t strip, int thread) const {
+    const int first_token = FirstTokenOf(block);
+    const int tokens = FirstTokenOf(block + 1) - first_token;
+    // Counted from the start of each segment in turn.
+    int64_t first_panel = strip * panels_ / strips_;
+    int64_t end_panel = (strip + 1) * panels_ / strips_;
+    for (const Segment& segment : task_.segments) {
+      const int64_t first = std::max<int64_t>(first_panel * kPanelRows, 0);
+      const int64_t end = std::min<int64_t>(end_panel * kPanelRows, segment.matrices[0].rows);
+      if (first < end) {
+        RunTile(segment, {first_token, tokens, first, static_cast<int>(end - first)}, thread);
+      }
+      first_panel -= PanelsOf(segment);
+      end_panel -= PanelsOf(segment);
+    }
+  }
 
+  void RunTile(const Segment& segment, const Tile& tile, int thread) const {
+    static_assert(kMaxSingleTokenPanels * kPanelRows <= Workspace::kRegisterFloats);
     alignas(64) float products[kMaxSegmentMatrices][kMaxStripTokens * kProductStride];
     TileInput inputs[kMaxSegmentMatrices];
-    for (size_t i = 0; i < segment->matrices.size(); ++i) {
-      Multiply(segment->matrices[i], tile, products[i]);
+    for (size_t i = 0; i < segment.matrices.size(); ++i) {
+      Multiply(segment.matrices[i], tile, products[i]);
       inputs[i] = {products[i], kProductStride};
     }
-    Evaluator(segment->epilogue, width, invocation_, thread).EvaluateTile(tile, inputs);
+    Evaluator(segment.epilogue, segment.matrices[0].rows, invocation_, thread)
+        .EvaluateTile(tile, inputs);
   }
 
   void Multiply(const Matrix& matrix, const Tile& tile, float* products) const {
@@ -80,9 +92,9 @@ class Matmul {
   const MatmulTask& task_;
   const Invocation& invocation_;
   FormList forms_;
-  int block_tokens_;
-  int strip_panels_;
-  int strips_ = 0;  // Of all the segments.
+  int blocks_;
+  int panels_ = 0;
+  int strips_;
 };
 
 }  // namespace

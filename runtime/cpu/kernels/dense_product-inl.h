@@ -48,12 +48,18 @@ class DenseProduct {
     std::copy_n(values, strides * kStrideColumns, slab.values);
   }
 
-  // Adds one token's products, decoding the weights in registers.
-  static HWY_INLINE void AddStreaming(const uint8_t* weights, int strides, const Slab* slab,
-                                      float* products) {
-    const DensePanel<kForm.encoding, kDepthStep * kPanelRows * ValueBytes(kForm)> panel{
-        weights, weights + kStreamAheadBytes};
-    Add<1>(panel, strides, slab, products);
+  static HWY_INLINE void AddStreams(const Streams& streams, int strides, const Slab* slab) {
+    constexpr int kColumnBytes = kPanelRows * ValueBytes(kForm);
+    constexpr int kTurnColumns = 512 / kColumnBytes;
+    for (int k = 0; k < strides * kStrideColumns; k += kTurnColumns) {
+      for (int i = 0; i < streams.count; ++i) {
+        const uint8_t* values = streams.weights[i] + k * kColumnBytes;
+        const DensePanel<kForm.encoding, kDepthStep * kColumnBytes> panel{
+            values, values + kStreamAheadBytes};
+        MultiplyFloatTile<1, kPanelVectors, Output::kAdd>(kF32, {&slab->values[k], 0}, panel,
+                                                          kTurnColumns, {streams.products[i], 0});
+      }
+    }
   }
 
   struct Unpacked {
@@ -72,17 +78,11 @@ class DenseProduct {
   }
 
   template <int kTokens>
-  static HWY_INLINE void AddUnpacked(const Unpacked& weights, int strides, const Slab* slabs,
-                                     float* products) {
+  static HWY_NOINLINE void AddTile(const Unpacked& weights, int strides, const Slab* slabs,
+                                   float* products) {
     const DensePanel<Encoding::kF32, kDepthStep * kTokens * sizeof(float)> panel{
         reinterpret_cast<const uint8_t*>(weights.values),
         reinterpret_cast<const uint8_t*>(slabs + kTokens)};
-    Add<kTokens>(panel, strides, slabs, products);
-  }
-
- private:
-  template <int kTokens, class Panel>
-  static HWY_NOINLINE void Add(Panel panel, int strides, const Slab* slabs, float* products) {
     MultiplyFloatTile<kTokens, kPanelVectors, Output::kAdd>(kF32, {slabs->values, kSlabColumns},
                                                             panel, strides * kStrideColumns,
                                                             {products, kProductStride});

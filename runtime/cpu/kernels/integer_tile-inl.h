@@ -18,12 +18,13 @@ HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 
 inline constexpr bool kNarrowSums = HWY_TARGET == HWY_AVX2;
-inline constexpr int kStrideQuads = kStrideColumns / 4;
 inline constexpr int kIntegerTileTokens = 8 / kPanelVectors;
 
-// 8-bit codes are made unsigned by adding 128.
-constexpr int UnsignedZeroPoint(const WeightForm& form) {
-  return form.code_bits == 8 ? 128 : form.zero_point;
+// A stride's share of the activations of the tile that comes next.
+template <int kTokens, class Slab>
+HWY_INLINE void PrefetchNextTile(const Slab* slabs, int64_t stride) {
+  constexpr int kBytes = kTokens * sizeof(Slab) / kSlabStrides;
+  PrefetchBytes<kBytes>(reinterpret_cast<const uint8_t*>(slabs + kTokens) + stride * kBytes);
 }
 
 template <class D>
@@ -51,7 +52,7 @@ HWY_INLINE void SumQuads(const Codes& codes, const Slab* slabs, int64_t stride, 
   LLMC_UNROLL for (int i = 0; i < kQuads; ++i) {
     const int quad = first_quad + i;
     U8 weights[kPanelVectors];
-    LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) weights[v] = codes.Quad(stride, quad, v);
+    LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) weights[v] = codes.Quad(quad, v);
     LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
       const auto values = BroadcastWord(kI8, &slabs[t].codes[stride * kStrideColumns + 4 * quad]);
 #if HWY_TARGET == HWY_AVX2
@@ -76,13 +77,13 @@ HWY_INLINE void SumQuads(const Codes& codes, const Slab* slabs, int64_t stride, 
 // activations have small codes. Widening multiplies anyway, so it gives every four activations a
 // scale of their own, and that wins back the precision.
 template <int kTokens, class Codes>
-HWY_INLINE void ByteStrideSums(const Codes& codes, const FinelyScaledSlab* slabs, int64_t stride,
-                               I32 (&sums)[kTokens][kPanelVectors]) {
+HWY_INLINE void SumBytes(const Codes& codes, const FinelyScaledSlab* slabs, int64_t stride,
+                         I32 (&sums)[kTokens][kPanelVectors]) {
   LLMC_UNROLL for (int quad = 0; quad < kStrideQuads; quad += 2) {
     U8 weights[2][kPanelVectors];
     LLMC_UNROLL for (int i = 0; i < 2; ++i) {
       LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        weights[i][v] = codes.Quad(stride, quad + i, v);
+        weights[i][v] = codes.Quad(quad + i, v);
       }
     }
     LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {

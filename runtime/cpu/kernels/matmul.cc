@@ -10,8 +10,9 @@
 #define HWY_TARGET_INCLUDE "runtime/cpu/kernels/matmul.cc"
 #include "hwy/foreach_target.h"
 // These must follow it.
-#include "runtime/cpu/kernels/coded_product-inl.h"
 #include "runtime/cpu/kernels/dense_product-inl.h"
+#include "runtime/cpu/kernels/slab_scaled_product-inl.h"
+#include "runtime/cpu/kernels/stride_scaled_product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
@@ -40,7 +41,10 @@ class StripKernels {
   }
 
  private:
-  using Product = std::conditional_t<kForm.coded(), CodedProduct<kForm>, DenseProduct<kForm>>;
+  using Product =
+      std::conditional_t<!kForm.coded(), DenseProduct<kForm>,
+                         std::conditional_t<kForm.block_size == kSlabColumns,
+                                            SlabScaledProduct<kForm>, StrideScaledProduct<kForm>>>;
   using Slab = Product::Slab;
   static constexpr int64_t kStrideBytes = kPanelStrideBytes<kForm>;
 
@@ -53,14 +57,19 @@ class StripKernels {
     return strip.matrix + ((strip.first_panel + panel) * strides + stride) * kStrideBytes;
   }
 
-  // One token reads the weights once, in the order that they lie in memory.
+  // One token decodes the weights in registers. Each stream takes a consecutive part of the strip.
   static void Stream(const Strip& strip, const Activations& activations, float* products) {
     const int strides = CeilDiv(activations.columns, kStrideColumns);
-    for (int panel = 0; panel < strip.panels; ++panel) {
+    const int stream_panels = CeilDiv(strip.panels, kMaxStreams);
+    for (int first = 0; first < stream_panels; ++first) {
       for (int stride = 0; stride < strides; stride += kSlabStrides) {
-        Product::AddStreaming(
-            WeightsAt(strip, panel, strides, stride), std::min(kSlabStrides, strides - stride),
-            SlabAt(activations, stride, strip.first_token), products + panel * kPanelRows);
+        Streams streams{};
+        for (int panel = first; panel < strip.panels; panel += stream_panels, ++streams.count) {
+          streams.weights[streams.count] = WeightsAt(strip, panel, strides, stride);
+          streams.products[streams.count] = products + panel * kPanelRows;
+        }
+        Product::AddStreams(streams, std::min(kSlabStrides, strides - stride),
+                            SlabAt(activations, stride, strip.first_token));
       }
     }
   }
@@ -95,8 +104,8 @@ class StripKernels {
       for (int line = token * lines_per_token; line < end; ++line) {
         hwy::Prefetch(next + line * kCacheLine);
       }
-      Product::template AddUnpacked<size>(unpacked, strides, slabs + token,
-                                          products + token * kProductStride);
+      Product::template AddTile<size>(unpacked, strides, slabs + token,
+                                      products + token * kProductStride);
     });
   }
 };

@@ -19,6 +19,9 @@ inline constexpr int kMaxStripTokens = 128;
 // In floats. An odd number of cache lines spreads a panel's products over the whole cache.
 inline constexpr int kProductStride = (kMaxStripPanels + 1) * kPanelRows;
 
+// A strip for one token may be this wide, so that it streams from memory without a break.
+inline constexpr int kMaxSingleTokenPanels = 64;
+
 // Consecutive panels of a matrix in WeightOrder::kLanes, and the tokens to multiply by them.
 struct Strip {
   const uint8_t* matrix;

@@ -15,11 +15,21 @@ HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 
 inline constexpr int kPanelVectors = kPanelRows / kLanes;
+inline constexpr int kStrideQuads = kStrideColumns / 4;
 // One 32-bit unit of every row.
 inline constexpr int kPanelWordBytes = 4 * kPanelRows;
 
-// How far ahead of a matrix-vector product its weights are requested from memory.
-inline constexpr int kStreamAheadBytes = 2048;
+// A matrix-vector product reads several distant panels at once, because a core's hardware
+// prefetcher keeps more loads in flight for several streams than software can for one.
+inline constexpr int kMaxStreams = 4;
+inline constexpr int kStreamAheadBytes = 768;
+
+// The same slab of each of those panels, and where its products are.
+struct Streams {
+  int count;
+  const uint8_t* weights[kMaxStreams];
+  float* products[kMaxStreams];
+};
 
 // What a stride of a panel takes, on average.
 template <WeightForm kForm>
@@ -62,22 +72,69 @@ HWY_INLINE U8 LoadQuad(const uint8_t* low, const uint8_t* high, int quad, int v)
 
 struct BlockScale {
   F32 scale;
-  F32 min;  // Zero if the form has none.
+  F32 min;  // Only if the form has one.
 };
 
 template <WeightForm kForm>
-HWY_INLINE BlockScale LoadBlockScale(const uint8_t* block, int v) {
+HWY_INLINE void LoadBlockScales(const uint8_t* block, BlockScale (&out)[kPanelVectors]) {
   const uint8_t* plane = PlaneOf<kForm, kBlockScales>(block);
-  if constexpr (kForm.has_min) {
-    const hn::Rebind<uint16_t, decltype(kF32)> half;
-    const hn::Rebind<hwy::float16_t, decltype(kF32)> f16;
-    const auto pairs = hn::BitCast(hn::ScalableTag<uint32_t>(), LoadWords(plane, 0, v));
-    return {hn::PromoteTo(kF32, hn::BitCast(f16, hn::TruncateTo(half, pairs))),
-            hn::PromoteTo(kF32, hn::BitCast(f16, hn::TruncateTo(half, hn::ShiftRight<16>(pairs))))};
-  } else {
-    return {LoadF16(kF32, plane + v * 2 * kLanes), hn::Zero(kF32)};
+  LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+    if constexpr (kForm.has_min) {
+      const hn::Rebind<hwy::float16_t, decltype(kF32)> f16;
+      const hn::RebindToUnsigned<decltype(f16)> half;
+      const auto pairs = hn::BitCast(hn::Twice<decltype(half)>(), LoadWords(plane, 0, v));
+      const auto lower = hn::LowerHalf(half, pairs);
+      const auto upper = hn::UpperHalf(half, pairs);
+      out[v] = {hn::PromoteTo(kF32, hn::BitCast(f16, hn::ConcatEven(half, upper, lower))),
+                hn::PromoteTo(kF32, hn::BitCast(f16, hn::ConcatOdd(half, upper, lower)))};
+    } else {
+      out[v].scale = LoadF16(kF32, plane + v * 2 * kLanes);
+    }
   }
 }
+
+// One stride of a block's codes, made unsigned as they are read.
+template <WeightForm kForm>
+class PackedStride {
+ public:
+  HWY_INLINE PackedStride(const uint8_t* block, int64_t stride)
+      : low_(StrideOf<kCodesLow>(block, stride)), high_(StrideOf<kCodesHigh>(block, stride)) {}
+
+  HWY_INLINE U8 Quad(int quad, int v) const {
+    const U8 codes = LoadQuad<kForm.code_bits>(low_, high_, quad, v);
+    return kForm.code_bits == 8 ? codes ^ hn::Set(kU8, 0x80) : codes;
+  }
+
+ private:
+  template <Plane kPlane>
+  static HWY_INLINE const uint8_t* StrideOf(const uint8_t* block, int64_t stride) {
+    constexpr int kWords = BlockShape(kForm).planes[kPlane].field_bits * kStrideColumns / 32;
+    return PlaneOf<kForm, kPlane>(block) + stride * kWords * kPanelWordBytes;
+  }
+
+  const uint8_t* low_;
+  const uint8_t* high_;
+};
+
+constexpr int UnsignedZeroPoint(const WeightForm& form) {
+  return form.code_bits == 8 ? 128 : form.zero_point;
+}
+
+// The same codes as whole bytes, for many tokens to share.
+class UnpackedStride {
+ public:
+  template <WeightForm kForm>
+  HWY_INLINE void Unpack(const PackedStride<kForm>& packed) {
+    LLMC_UNROLL for (int quad = 0; quad < kStrideQuads; ++quad) {
+      LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) quads_[quad][v] = packed.Quad(quad, v);
+    }
+  }
+
+  HWY_INLINE U8 Quad(int quad, int v) const { return Pinned(quads_[quad][v]); }
+
+ private:
+  U8 quads_[kStrideQuads][kPanelVectors];
+};
 
 }  // namespace llmc::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -79,6 +79,7 @@ HWY_INLINE int32_t QuantizeGroup(const float* values, float magnitude, int8_t* c
 
 template <WeightForm kForm>
 void Quantize(const float* values, int strides, StrideScaledSlab& slab) {
+  static_assert(!kForm.has_min || UnsignedZeroPoint(kForm) == 0);
   constexpr int kOffsetFactor = kForm.has_min ? -1 : -UnsignedZeroPoint(kForm);
   for (int stride = 0; stride < strides; ++stride, values += kStrideColumns) {
     const float magnitude = BlockMagnitude<kForm>(values);
@@ -90,7 +91,7 @@ void Quantize(const float* values, int strides, StrideScaledSlab& slab) {
 }
 
 template <WeightForm kForm>
-void Quantize(const float* values, int /*strides*/, SlabScaledSlab& slab) {
+void Quantize(const float* values, SlabScaledSlab& slab) {
   const float magnitude = BlockMagnitude<kForm>(values);
   slab.scale = magnitude * (1 / kMaxCode);
   for (int group = 0; group < kSlabColumns / kForm.group_size; ++group) {
