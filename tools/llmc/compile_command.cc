@@ -1,0 +1,53 @@
+#include <cstdio>
+#include <filesystem>
+#include <set>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+#include "base/byte_count.h"
+#include "base/status.h"
+#include "runtime/plan/placement.h"
+#include "tools/llmc/commands.h"
+#include "tools/llmc/input.h"
+
+namespace llmc {
+namespace {
+
+// A slip after -o must not cost a model, or one of its shards or settings.
+absl::Status CheckOutput(const std::string& model, const std::filesystem::path& output) {
+  std::error_code ignored;
+  if (std::filesystem::equivalent(model, output, ignored)) {
+    return Invalid("the output ", output.string(), " is the input; give -o another name");
+  }
+  const std::filesystem::path extension = output.extension();
+  if ((extension == ".gguf" || extension == ".safetensors" || extension == ".json") &&
+      std::filesystem::exists(output, ignored) && !IsPlan(output)) {
+    return Invalid("the output ", output.string(), " is a model's file; give -o another name");
+  }
+  return absl::OkStatus();
+}
+
+std::string MatrixForms(const Plan& plan) {
+  std::set<std::string> names;
+  for (const Weight& weight : plan.weights) {
+    if (LayoutOf(weight).order != WeightOrder::kVector) names.insert(FormName(weight.form));
+  }
+  return absl::StrJoin(names, ", ");
+}
+
+}  // namespace
+
+absl::Status CompileCommand::Run() const {
+  const absl::Time start = absl::Now();
+  RETURN_IF_ERROR(CheckOutput(model, output));
+  ASSIGN_OR_RETURN(Compilation compilation, LowerInput(model, flags));
+  RETURN_IF_ERROR(compilation.Write(output));
+  const Plan& plan = compilation.plan();
+  absl::FPrintF(stderr, "Wrote %s for %s in %.1f s: %s, %s of weights (%s)\n", output,
+                TargetName(plan.target), absl::ToDoubleSeconds(absl::Now() - start),
+                plan.model->family, FormatBytes(WeightBytes(plan)), MatrixForms(plan));
+  return absl::OkStatus();
+}
+
+}  // namespace llmc

@@ -1,0 +1,85 @@
+#include <csignal>
+
+#include "passes/pipeline.h"
+#include "tools/command_line.h"
+#include "tools/llmc/commands.h"
+
+namespace llmc {
+namespace {
+
+void AddModel(CLI::App& command, std::string& model) {
+  command.add_option("MODEL,-m,--model", model, "A GGUF file, a Hugging Face folder or a plan")
+      ->required();
+}
+
+void AddCompileFlags(CLI::App& command, CompileFlags& flags) {
+  command
+      .add_option("--target", flags.target, "What the plan runs on; auto is the best device here")
+      ->check(CLI::IsMember({"auto", "cuda", "vulkan", "cpu"}));
+  command.add_option("--arch", flags.architectures, "CUDA architectures, as in sm_80,sm_90")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--weights", flags.weights, "The type of matrices; auto narrows only F32")
+      ->check(CLI::IsMember({"auto", "f32", "f16", "bf16"}));
+  command.add_option("--disable-pass", flags.disabled_passes, "Turn a pass off")
+      ->check(CLI::IsMember(passes::PassNames()))
+      ->allow_extra_args(false);
+}
+
+void Declare(CLI::App& command, CompileCommand& compile) {
+  AddModel(command, compile.model);
+  command.add_option("-o,--output", compile.output, "The plan to write")->capture_default_str();
+  AddCompileFlags(command, compile.flags);
+}
+
+void Declare(CLI::App& command, DumpCommand& dump) {
+  AddModel(command, dump.model);
+  command.add_option("--stage", dump.stage, "What to show")
+      ->check(CLI::IsMember({"imported", "fused", "memory", "kernels"}))
+      ->capture_default_str();
+  command.add_option("--format", dump.format)
+      ->check(CLI::IsMember({"text", "json", "dot"}))
+      ->capture_default_str();
+  command.add_option("--kernel", dump.kernel, "Show one kernel's CUDA C++ or SPIR-V");
+  command.add_option("-c,--ctx-size", dump.context, "The context to plan memory for")
+      ->check(CLI::NonNegativeNumber);
+  AddCompileFlags(command, dump.flags);
+}
+
+void Declare(CLI::App& command, VerifyCommand& verify) {
+  command.add_option("PLAN", verify.plan)->required();
+  command.add_option("--device", verify.device, "As `llmrt devices` numbers them");
+  command.add_option("-t,--threads", verify.threads, "CPU threads")->check(CLI::Range(1, 1024));
+}
+
+void Declare(CLI::App& command, TokenizeCommand& tokenize) {
+  AddModel(command, tokenize.model);
+  AddPromptOptions(command, tokenize.text);
+  command.add_flag("--no-bos", tokenize.no_bos, "Add no BOS or EOS token");
+  command.add_flag("--no-parse-special", tokenize.no_parse_special, "Read control tokens as text");
+}
+
+int Main(int argc, char** argv) {
+  CommandLine line("llmc", "Compiles transformer models into plans that llmrt runs.");
+  const auto add = [&](const char* name, const char* description, auto& command) {
+    Declare(line.Add(name, description, [&command] { return command.Run(); }), command);
+  };
+  CompileCommand compile;
+  DumpCommand dump;
+  VerifyCommand verify;
+  TokenizeCommand tokenize;
+  add("compile", "Compile a model into a plan", compile);
+  add("dump", "Show a model's graph, memory plan or kernels", dump);
+  add("verify", "Run a plan beside the reference, and name the first op that differs", verify);
+  add("tokenize", "Print the token ids of a text", tokenize);
+  return line.Run(argc, argv);
+}
+
+}  // namespace
+}  // namespace llmc
+
+int main(int argc, char** argv) {
+  // A file size limit then fails the write, with a message, instead of killing the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+  return llmc::Main(argc, argv);
+}
