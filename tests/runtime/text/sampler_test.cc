@@ -1,0 +1,104 @@
+#include "runtime/text/sampler.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+
+namespace llmc {
+namespace {
+
+constexpr SamplingSettings kPlain = {.top_k = 0, .top_p = 1, .min_p = 0, .temperature = 1};
+
+// Expects these shares of the draws from tokens whose probabilities are 0.1, 0.4, 0.2 and 0.3.
+void ExpectShares(const SamplingDefaults& changes, const std::vector<double>& weights) {
+  constexpr int kDraws = 20'000;
+  SamplingSettings settings = kPlain;
+  settings.Override(changes);
+  Sampler sampler(settings, 1);
+  const std::vector<float> logits = {std::log(1.F), std::log(4.F), std::log(2.F), std::log(3.F)};
+  std::vector<int> counts(logits.size());
+  for (int i = 0; i < kDraws; ++i) ++counts[sampler.Sample(logits, {})];
+  const double total = std::reduce(weights.begin(), weights.end());
+  for (size_t token = 0; token < counts.size(); ++token) {
+    const double share = weights[token] / total;
+    const double deviation = std::sqrt(kDraws * share * (1 - share));
+    EXPECT_NEAR(counts[token], kDraws * share, 4 * deviation) << "token " << token;
+  }
+}
+
+TEST(SamplerTest, DrawsInProportionToProbability) { ExpectShares({}, {1, 4, 2, 3}); }
+
+TEST(SamplerTest, TemperatureIsAPowerOfProbability) {
+  ExpectShares({.temperature = 0.5F}, {1, 16, 4, 9});
+  ExpectShares({.temperature = 1e-30F}, {0, 1, 0, 0});
+}
+
+TEST(SamplerTest, TopKKeepsTheLikeliest) {
+  ExpectShares({.top_k = 2}, {0, 4, 0, 3});
+  ExpectShares({.top_k = 100}, {1, 4, 2, 3});
+}
+
+TEST(SamplerTest, TopPKeepsTheTokenThatCrossesIt) {
+  ExpectShares({.top_p = 0.75F}, {0, 4, 2, 3});
+  ExpectShares({.top_p = 0}, {0, 1, 0, 0});
+}
+
+TEST(SamplerTest, MinPIsRelativeToTheLikeliest) {
+  ExpectShares({.min_p = 0.6F}, {0, 4, 0, 3});
+  ExpectShares({.min_p = 1}, {0, 1, 0, 0});
+}
+
+TEST(SamplerTest, TopPSeesWhatTopKLeftAndNoTemperature) {
+  // Of the three that are left, two hold 7/9, which is more than 0.75.
+  ExpectShares({.top_k = 3, .top_p = 0.75F}, {0, 4, 0, 3});
+  // After the temperature, two would hold 25/30.
+  ExpectShares({.temperature = 0.5F, .top_p = 0.75F}, {0, 16, 4, 9});
+}
+
+TEST(SamplerTest, GreedyTakesTheFirstOfTheHighest) {
+  std::vector<float> logits(1001, -5);
+  Sampler sampler({.temperature = 0}, 0);
+  EXPECT_EQ(sampler.Sample(logits, {}), 0);
+  logits[1000] = -1;
+  EXPECT_EQ(sampler.Sample(logits, {}), 1000);
+  logits[77] = -1;
+  EXPECT_EQ(sampler.Sample(logits, {}), 77);
+}
+
+TEST(SamplerTest, TopKFindsExactlyTheHighestOfALargeVocabulary) {
+  std::vector<float> logits(5003);
+  std::iota(logits.begin(), logits.end(), 0.F);
+  std::ranges::shuffle(logits, std::mt19937());
+  Sampler sampler({.top_k = 5, .top_p = 1, .min_p = 0, .temperature = 1000}, 0);
+  std::set<float> drawn;
+  for (int i = 0; i < 200; ++i) drawn.insert(logits[sampler.Sample(logits, {})]);
+  EXPECT_THAT(drawn, testing::ElementsAre(4998, 4999, 5000, 5001, 5002));
+}
+
+TEST(SamplerTest, ThePenaltyAppliesOnceToEachRecentToken) {
+  Sampler sampler({.repeat_penalty = 2, .temperature = 0}, 0);
+  EXPECT_EQ(sampler.Sample({3, 2, 0}, {0}), 1);
+  EXPECT_EQ(sampler.Sample({-2, -3, -9}, {0}), 1);
+  EXPECT_EQ(sampler.Sample({5, 2, 0}, {0, 0, 0}), 0);
+  std::vector<int32_t> history(Sampler::kPenaltyWindow + 1, 2);
+  history[0] = 0;
+  EXPECT_EQ(sampler.Sample({3, 2, 0}, history), 0);
+}
+
+TEST(SamplerTest, TheSeedDecidesTheDraws) {
+  const auto draws = [](uint64_t seed) {
+    Sampler sampler({}, seed);
+    std::vector<int32_t> tokens(20);
+    for (int32_t& token : tokens) token = sampler.Sample(std::vector<float>(100), {});
+    return tokens;
+  };
+  EXPECT_EQ(draws(1), draws(1));
+  EXPECT_NE(draws(1), draws(2));
+}
+
+}  // namespace
+}  // namespace llmc
