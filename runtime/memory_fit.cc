@@ -12,7 +12,7 @@ namespace {
 
 // Cache slots are numbered with 32-bit integers.
 constexpr int64_t kMaxSlots = int64_t{1} << 28;
-// GPU kernels address a buffer with signed 32-bit byte offsets.
+// Kernels index a buffer with 32-bit integers, and Vulkan drivers limit an allocation's size.
 constexpr uint64_t kMaxGpuBufferBytes = uint64_t{1} << 31;
 
 absl::Status CheckRequest(const ModelInfo& model, const MemoryRequest& request) {

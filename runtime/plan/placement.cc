@@ -18,6 +18,7 @@ struct Tenant {
   uint64_t offset = 0;
 
   uint64_t end() const { return offset + bytes; }
+  uint64_t lifetime() const { return last_use - first_use + 1; }
   bool Overlaps(const Tenant& other) const {
     return first_use <= other.last_use && other.first_use <= last_use;
   }
@@ -53,18 +54,29 @@ void PlaceInOrder(std::vector<Tenant>& tenants) {
   }
 }
 
-// Largest first usually reaches the peak. Where it strands a tenant above the others, that tenant
-// goes first in the next attempt.
+// Largest first often reaches the peak. Where it does not, other orders are tried, and within each
+// the tenants that were stranded above the peak go first in the next attempt.
 std::vector<Tenant> PackArena(std::vector<Tenant> tenants, uint64_t peak_live_bytes) {
-  constexpr int kAttempts = 8;
-  std::ranges::stable_sort(tenants, std::greater(), &Tenant::bytes);
-  PlaceInOrder(tenants);
-  std::vector<Tenant> best = tenants;
-  for (int attempt = 1; attempt < kAttempts && ArenaEnd(best) > peak_live_bytes * 1.02; ++attempt) {
-    const uint64_t end = ArenaEnd(tenants);
-    std::ranges::stable_partition(tenants, [&](const Tenant& each) { return each.end() == end; });
-    PlaceInOrder(tenants);
-    if (ArenaEnd(tenants) < ArenaEnd(best)) best = tenants;
+  using Priority = uint64_t (*)(const Tenant&);
+  constexpr Priority kPriorities[] = {
+      [](const Tenant& each) { return each.bytes; },
+      [](const Tenant& each) { return each.bytes * each.lifetime(); },
+      [](const Tenant& each) { return each.lifetime(); },
+  };
+  constexpr int kAttempts = 4;
+  const uint64_t good_enough = peak_live_bytes + peak_live_bytes / 50;
+
+  std::vector<Tenant> best;
+  for (const Priority priority : kPriorities) {
+    std::ranges::sort(tenants, {}, &Tenant::buffer);
+    std::ranges::stable_sort(tenants, std::greater(), priority);
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      PlaceInOrder(tenants);
+      if (ArenaEnd(tenants) <= good_enough) return tenants;
+      if (best.empty() || ArenaEnd(tenants) < ArenaEnd(best)) best = tenants;
+      std::ranges::stable_partition(tenants,
+                                    [&](const Tenant& each) { return each.end() > good_enough; });
+    }
   }
   return best;
 }
