@@ -1,0 +1,1 @@
+llmc_test(plan SOURCES placement_test.cc plan_file_test.cc DEPS llmc_engine llmc_test_models)
