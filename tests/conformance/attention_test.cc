@@ -34,6 +34,17 @@ TEST_P(Conformance, AttentionWithOneSharedHead) {
   EXPECT_OK(CheckSteps(Attention(18, 1, 16), {{67, 2}, {1, 1}}));
 }
 
+TEST_P(Conformance, AttentionWithSevenHeadsToAGroup) {
+  EXPECT_OK(CheckSteps(Attention(7, 1, 104), {{35, 2}, {1, 1}}));
+}
+
+TEST_P(Conformance, AttentionOfManySequencesAtOnce) {
+  StepLengths prompts(21);
+  for (int sequence = 0; sequence < prompts.size(); ++sequence) prompts[sequence] = 1 + sequence % 5;
+  prompts[10] = 70;
+  EXPECT_OK(CheckSteps(Attention(2, 2, 8), {prompts, StepLengths(21, 1), StepLengths(16, 1)}));
+}
+
 TEST_P(Conformance, AttentionOverALongContext) {
   EXPECT_OK(CheckSteps(Attention(2, 1, 32), {{512}, {512}, {300}, {1}, {4}}));
 }

@@ -32,9 +32,31 @@ FORM_TEST(FiveBitsWithMinimum, "c5_z0_g32_min", 32)
 FORM_TEST(FourBitsTwoLevels, "c4_z0_g32_s6_b256_min", 768)
 FORM_TEST(FiveBitsTwoLevels, "c5_z0_g32_s6_b256_min", 256)
 FORM_TEST(SixBitsTwoLevels, "c6_z32_g16_s8_b256", 512)
+FORM_TEST(ZeroPointAndMinimum, "c6_z7_g32_s8_b256_min", 256)
+FORM_TEST(SmallGroupsWithNarrowScales, "c8_z0_g16_s6_b256", 256)
 
 TEST_P(Conformance, MatmulOfDeepRows) {
   EXPECT_OK(CheckSteps(LookupAndProduct("c4_z0_g32_s6_b256_min", 28672), {{1}, {6}, {19}}));
+}
+
+// The row is too deep for a GPU's shared memory, and is needed both as int8 and as f32.
+TEST_P(Conformance, MatmulOfADeepNormInAMixedGatedUnit) {
+  constexpr int kDepth = 9248;
+  RandomModelBuilder b(/*vocabulary_size=*/21);
+  const Value sum = b.OutputRows(b.Embed(kDepth)) + b.OutputRows(b.Embed(kDepth));
+  const Value x = ir::LayerNorm(sum, b.Vector(kDepth), b.Vector(kDepth), 1e-5F);
+  const Value gated =
+      ir::Silu(b.Project(x, 21, ParseForm("c4_z8_g32").value())) * b.Project(x, 21, kBf16Form);
+  const Value logits = gated + b.Project(sum, 21, kF16Form);
+  EXPECT_OK(CheckSteps(std::move(b).Finish(logits), {{1}, {2}, {17}, {65}}));
+}
+
+TEST_P(Conformance, MatmulOfALargeVocabulary) {
+  constexpr int kVocabulary = 65539;
+  const WeightForm form = ParseForm("c4_z8_g32").value();
+  RandomModelBuilder b(kVocabulary);
+  const Value logits = b.Project(b.OutputRows(b.Embed(32, form)), kVocabulary, form);
+  EXPECT_OK(CheckSteps(std::move(b).Finish(logits), {{1}}));
 }
 
 TEST_P(Conformance, MatmulOfSiblingsInDifferentForms) {

@@ -1,0 +1,1 @@
+llmc_test(kernel SOURCES builder_test.cc DEPS llmc_kernel)
