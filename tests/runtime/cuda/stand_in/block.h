@@ -4,7 +4,6 @@
 #include <cuda.h>
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,7 +14,7 @@ namespace llmc::stand_in {
 inline constexpr int kWarpThreads = 32;
 
 struct Grid {
-  std::string kernel_name;
+  std::string_view kernel_name;
   Entry entry;
   std::vector<u32*> arguments;
   uint2 blocks;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 #include "tests/runtime/cuda/stand_in/state.h"
 
@@ -10,6 +11,12 @@ namespace {
 
 // Allocations lie far apart, and are aligned no better than the driver promises.
 constexpr uint64_t kSpacing = (uint64_t{1} << 40) + 256;
+
+struct Allocation {
+  CUdeviceptr start;
+  std::vector<uint8_t> bytes;
+  Usage usage;
+};
 
 std::vector<Allocation> allocations;
 std::vector<std::vector<uint8_t>> pinned_blocks;
@@ -57,16 +64,19 @@ CUresult CountRelease(size_t erased) {
 
 uint64_t TotalBytes() { return static_cast<uint64_t>(Setting(kMemoryVariable, 4096)) << 20; }
 
-Allocation* FindAllocation(CUdeviceptr address) {
+Window WindowAt(CUdeviceptr address, uint64_t bytes) {
   for (Allocation& allocation : allocations) {
-    if (address - allocation.start <= allocation.bytes.size()) return &allocation;
+    const uint64_t offset = address - allocation.start;
+    if (offset >= allocation.bytes.size()) continue;
+    return {address, &allocation.bytes[offset], std::min(bytes, allocation.bytes.size() - offset),
+            &allocation.usage};
   }
-  return nullptr;
+  return {};
 }
 
-uint8_t* Translate(CUdeviceptr address, uint64_t size) {
-  Allocation* allocation = FindAllocation(address);
-  return allocation == nullptr ? nullptr : allocation->Translate(address, size);
+uint8_t* Translate(CUdeviceptr address, uint64_t bytes) {
+  const Window window = WindowAt(address, bytes);
+  return window.bytes == bytes ? window.data : nullptr;
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): cuda.h has its own style.

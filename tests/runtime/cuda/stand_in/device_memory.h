@@ -4,33 +4,32 @@
 #include <cuda.h>
 
 #include <cstdint>
-#include <vector>
 
 namespace llmc::stand_in {
 
 // What uninitialized bytes hold: a NaN in every floating-point type, and -1 as an integer.
 inline constexpr uint8_t kPoison = 0xff;
 
-struct Allocation {
-  // Returns null unless the whole range is inside.
-  uint8_t* Translate(CUdeviceptr address, uint64_t size) {
-    const uint64_t offset = address - start;
-    return offset <= bytes.size() && size <= bytes.size() - offset ? bytes.data() + offset
-                                                                   : nullptr;
-  }
-
-  CUdeviceptr start;
-  std::vector<uint8_t> bytes;
-  // No allocation may be both.
+// What kernels have done with an allocation. They may not do both.
+struct Usage {
   bool loaded_as_weights = false;
-  bool stored_by_kernel = false;
+  bool stored = false;
 };
 
-uint64_t TotalBytes();
+// A range of device memory, as the host reaches it.
+struct Window {
+  CUdeviceptr address = 0;
+  uint8_t* data = nullptr;
+  uint64_t bytes = 0;
+  Usage* usage = nullptr;
+};
 
-// The allocation that an address points into or just past, or null.
-Allocation* FindAllocation(CUdeviceptr address);
+// Ends where its allocation does, if that is sooner. It is empty if the address is in none.
+Window WindowAt(CUdeviceptr address, uint64_t bytes);
+
 // Returns null unless the whole range is in one allocation.
-uint8_t* Translate(CUdeviceptr address, uint64_t size);
+uint8_t* Translate(CUdeviceptr address, uint64_t bytes);
+
+uint64_t TotalBytes();
 
 }  // namespace llmc::stand_in

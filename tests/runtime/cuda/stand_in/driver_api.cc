@@ -4,11 +4,13 @@
 #include <dlfcn.h>
 
 #include <cstdio>
-#include <cstring>
+#include <functional>
+#include <utility>
 
 #include "tests/runtime/cuda/stand_in/block.h"
 #include "tests/runtime/cuda/stand_in/device_memory.h"
 #include "tests/runtime/cuda/stand_in/host_kernel.h"
+#include "tests/runtime/cuda/stand_in/kernel_image.h"
 #include "tests/runtime/cuda/stand_in/state.h"
 
 // A module has one kernel, so it is its own function.
@@ -44,19 +46,22 @@ CUresult Release(T* handle) {
   return CUDA_SUCCESS;
 }
 
-CUresult EnqueueKernel(CUmod_st& module, uint2 blocks, u32 threads, void** parameters,
-                       CUstream stream) {
+void RunKernel(const CUmod_st& module, const std::vector<CUdeviceptr>& arguments, uint2 blocks) {
+  Grid grid{module.image.name, *module.entry, {}, blocks, static_cast<u32>(module.image.threads)};
+  std::vector<Window> windows = module.image.WindowsOf(arguments);
+  for (Window& window : windows) grid.arguments.push_back(reinterpret_cast<u32*>(&window));
+  RunGrid(grid);
+}
+
+CUresult EnqueueKernel(CUmod_st& module, uint2 blocks, void** parameters, CUstream stream) {
   if (!module.entry) {
-    const absl::StatusOr<Entry> entry = CompileForHost(module.image);
+    const absl::StatusOr<Entry> entry = CompileForHost(module.image.name, module.image.source);
     if (!entry.ok()) return Refuse(CUDA_ERROR_INVALID_SOURCE, entry.status().ToString());
     module.entry = *entry;
   }
-  Grid grid{module.image.name, *module.entry, {}, blocks, threads};
-  for (int i = 0; i < grid.entry.parameter_count; ++i) {
-    std::memcpy(static_cast<void*>(&grid.arguments.emplace_back()), parameters[i],
-                sizeof(CUdeviceptr));
-  }
-  stream->Enqueue([grid = std::move(grid)] { RunGrid(grid); });
+  std::vector<CUdeviceptr> arguments(module.entry->parameter_count);
+  for (CUdeviceptr& argument : arguments) argument = *static_cast<CUdeviceptr*>(*parameters++);
+  stream->Enqueue(std::bind_front(RunKernel, std::cref(module), arguments, blocks));
   return CUDA_SUCCESS;
 }
 
@@ -174,7 +179,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   STAND_IN_REQUIRE(parameters != nullptr && extra == nullptr, CUDA_ERROR_INVALID_VALUE);
   STAND_IN_REQUIRE(grid_z == 1 && block_y == 1 && block_z == 1, CUDA_ERROR_NOT_SUPPORTED);
   STAND_IN_REQUIRE(block_x % kWarpThreads == 0 && shared_bytes == 0, CUDA_ERROR_NOT_SUPPORTED);
-  return EnqueueKernel(*module, {grid_x, grid_y}, block_x, parameters, stream);
+  return EnqueueKernel(*module, {grid_x, grid_y}, parameters, stream);
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {

@@ -81,23 +81,20 @@ float ShuffleXor(float value, int lane_mask, int line) {
 }
 
 void* AccessGlobal(GlobalAccess access, const u32* base, long words, int bytes, int line) {
-  const auto argument = reinterpret_cast<CUdeviceptr>(base);
-  const CUdeviceptr address = argument + 4 * words;
-  Allocation* allocation = FindAllocation(argument);
-  uint8_t* host = allocation == nullptr ? nullptr : allocation->Translate(address, bytes);
-  if (host == nullptr || words < 0) {
+  const Window& window = *reinterpret_cast<const Window*>(base);
+  if (words < 0 || 4 * words + bytes > window.bytes) {
     FailThread(CUDA_ERROR_ILLEGAL_ADDRESS, line,
                absl::StrCat("global memory out of bounds, at word ", words, " of an argument"));
   }
-  if ((address & (bytes - 1)) != 0) {
+  if (((window.address + 4 * words) & (bytes - 1)) != 0) {
     FailThread(CUDA_ERROR_MISALIGNED_ADDRESS, line, "a misaligned access to global memory");
   }
-  allocation->loaded_as_weights |= access == GlobalAccess::kLoadWeights;
-  allocation->stored_by_kernel |= access == GlobalAccess::kStore;
-  if (allocation->loaded_as_weights && allocation->stored_by_kernel) {
+  window.usage->loaded_as_weights |= access == GlobalAccess::kLoadWeights;
+  window.usage->stored |= access == GlobalAccess::kStore;
+  if (window.usage->loaded_as_weights && window.usage->stored) {
     FailThread(CUDA_ERROR_LAUNCH_FAILED, line, "non-coherent loads of memory that kernels write");
   }
-  return host;
+  return window.data + 4 * words;
 }
 
 u32 InRange(u32 index, u32 length, int line) {

@@ -62,7 +62,8 @@ float ShuffleXor(float value, int lane_mask, int line = __builtin_LINE());
 
 enum class GlobalAccess { kLoad, kLoadWeights, kStore };
 
-// Checks an access, and returns where its bytes are on the host.
+// Checks an access, and returns where its bytes are on the host. A kernel only passes its pointers
+// on, so each points to the stand-in's description of the argument.
 void* AccessGlobal(GlobalAccess access, const u32* base, long words, int bytes, int line);
 
 template <typename T>
