@@ -6,3 +6,6 @@ set(ENV{VK_LAYER_VALIDATE_SYNC} true)
 set(ENV{VK_LAYER_REPORT_FLAGS} error,warn,perf)
 set(ENV{VK_LAYER_DEBUG_ACTION} VK_DBG_LAYER_ACTION_LOG_MSG,VK_DBG_LAYER_ACTION_BREAK)
 set(ENV{VK_LAYER_CHECK_SHADERS_CACHING} false)
+
+# Tests spend far longer compiling kernels than running them, and this halves that.
+set(ENV{GALLIVM_PERF} nopt)
