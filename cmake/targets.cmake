@@ -24,7 +24,9 @@ function(llmc_program name)
   cmake_parse_arguments(arg "" "" "SOURCES;DEPS" ${ARGN})
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE llmc_common ${arg_DEPS})
-  set_target_properties(${name} PROPERTIES
+  # A search path for the build alone would be padded with empty entries, and those name the current
+  # directory.
+  set_target_properties(${name} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
     INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${name})
 endfunction()
