@@ -57,7 +57,7 @@ absl::StatusOr<int> ChooseSubgroupWidth(const Plan& plan, const PhysicalDevice& 
                        absl::StrJoin(kSubgroupWidths, ", "), "; compile for another target");
   }
   return Unsupported("the plan has no kernels for the subgroup width of ", device.name(), " (",
-                     absl::StrJoin(widths, " or "), "); compile it again without --arch");
+                     absl::StrJoin(widths, " or "), "); compile the model again");
 }
 
 absl::Status CheckLimits(const Kernel& kernel, int blocks, int subgroup_width,

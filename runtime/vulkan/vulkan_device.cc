@@ -131,11 +131,13 @@ class VulkanDevice final : public Device {
 DeviceInfo InfoOf(const PhysicalDevice& device, int index) {
   const std::vector<int> widths = device.SubgroupWidths();
   const VkPhysicalDeviceVulkan12Properties& driver = device.properties.v12;
+  const bool is_gpu = device.type() != VK_PHYSICAL_DEVICE_TYPE_CPU;
   return {.target = Target::kVulkan,
           .index = index,
           .name = device.name(),
-          .details = absl::StrCat(driver.driverName, " ", driver.driverInfo),
-          .is_gpu = device.type() != VK_PHYSICAL_DEVICE_TYPE_CPU,
+          .details =
+              absl::StrCat(driver.driverName, " ", driver.driverInfo, is_gpu ? "" : ", software"),
+          .is_gpu = is_gpu,
           .variant = widths.empty() ? 0 : widths.front(),
           .total_bytes = device.heap_bytes()};
 }

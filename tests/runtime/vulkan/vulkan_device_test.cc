@@ -136,6 +136,7 @@ TEST_F(VulkanDeviceTest, ListsDiscreteGpusFirstAndSoftwareLast) {
     EXPECT_EQ(devices[index].index, index);
     EXPECT_EQ(devices[index].name[0], '1' + index);
     EXPECT_EQ(devices[index].is_gpu, index < 2);
+    EXPECT_EQ(devices[index].details.ends_with("software"), index == 2);
   }
 }
 
