@@ -8,7 +8,6 @@
 #include <new>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
@@ -25,21 +24,16 @@ class CommandLine {
       : app_(description, program) {
     app_.set_version_flag("--version", absl::StrCat(program, " ", LLMC_VERSION));
     app_.require_subcommand(0, 1);
+    app_.option_defaults()->take_last();  // So that an alias or a script can be overridden.
   }
 
-  // Adds a command. The caller adds its options to what is returned, and `run` reads them.
-  CLI::App& Add(const std::string& name, const std::string& description,
-                std::function<absl::Status()> run) {
-    return *app_.add_subcommand(name, description)->callback([this, run = std::move(run)] {
-      chosen_ = run;
-    });
-  }
-
-  // Likewise, for a struct of options that has a Run method.
+  // Adds a command: a struct of options with a Run method. The caller binds the options to what is
+  // returned.
   template <typename Command>
-    requires requires(Command command) { command.Run(); }
   CLI::App& Add(const std::string& name, const std::string& description, Command& command) {
-    return Add(name, description, [&command] { return command.Run(); });
+    return *app_.add_subcommand(name, description)->callback([this, &command] {
+      chosen_ = [&command] { return command.Run(); };
+    });
   }
 
   // Runs the command that the arguments name, and returns the exit status.
@@ -78,6 +72,17 @@ class CommandLine {
   CLI::App app_;
   std::function<absl::Status()> chosen_;
 };
+
+// Adds the path that a command works on, which may also follow -m, as llama.cpp has it.
+inline void AddInput(CLI::App& command, const std::string& name, std::string& path,
+                     const std::string& description) {
+  CLI::Option* positional = command.add_option(name, path, description)->type_name("");
+  CLI::Option* named = command.add_option("-m,--model", path, "Another way to give " + name);
+  named->type_name(name)->excludes(positional);
+  command.parse_complete_callback([=] {
+    if (positional->empty() && named->empty()) throw CLI::RequiredError(name);
+  });
+}
 
 // Adds an option whose value lies in a range. Unlike CLI11's own check, this one refuses NaN.
 template <typename Number>

@@ -22,7 +22,7 @@ absl::Status CheckPromptFits(size_t prompt_tokens, int context) {
   if (prompt_tokens <= context) return absl::OkStatus();
   return absl::OutOfRangeError(absl::StrCat("the prompt has ", prompt_tokens,
                                             " tokens, but the context holds ", context,
-                                            "; shorten the prompt or use a longer context"));
+                                            "; shorten it, or raise the context with -c"));
 }
 
 absl::Status Feed(Engine& engine, const Chunk& chunk,

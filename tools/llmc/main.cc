@@ -1,5 +1,3 @@
-#include <csignal>
-
 #include "passes/pipeline.h"
 #include "tools/command_line.h"
 #include "tools/llmc/commands.h"
@@ -8,8 +6,7 @@ namespace llmc {
 namespace {
 
 void AddModel(CLI::App& command, std::string& model) {
-  command.add_option("MODEL,-m,--model", model, "A GGUF file, a Hugging Face folder or a plan")
-      ->required();
+  AddInput(command, "MODEL", model, "A GGUF file, a Hugging Face folder or a plan");
 }
 
 void AddCompileFlags(CLI::App& command, CompileFlags& flags) {
@@ -47,9 +44,8 @@ void Declare(CLI::App& command, DumpCommand& dump) {
 }
 
 void Declare(CLI::App& command, VerifyCommand& verify) {
-  command.add_option("PLAN", verify.plan)->required();
-  command.add_option("--device", verify.device, "As `llmrt devices` numbers them");
-  command.add_option("-t,--threads", verify.threads, "CPU threads")->check(CLI::Range(1, 1024));
+  AddInput(command, "PLAN", verify.plan, "A plan from `llmc compile`");
+  AddDeviceOptions(command, verify.device, verify.threads);
 }
 
 void Declare(CLI::App& command, TokenizeCommand& tokenize) {
@@ -62,7 +58,7 @@ void Declare(CLI::App& command, TokenizeCommand& tokenize) {
 int Main(int argc, char** argv) {
   CommandLine line("llmc", "Compiles transformer models into plans that llmrt runs.");
   const auto add = [&](const char* name, const char* description, auto& command) {
-    Declare(line.Add(name, description, [&command] { return command.Run(); }), command);
+    Declare(line.Add(name, description, command), command);
   };
   CompileCommand compile;
   DumpCommand dump;
@@ -78,8 +74,4 @@ int Main(int argc, char** argv) {
 }  // namespace
 }  // namespace llmc
 
-int main(int argc, char** argv) {
-  // A file size limit then fails the write, with a message, instead of killing the process.
-  std::signal(SIGXFSZ, SIG_IGN);
-  return llmc::Main(argc, argv);
-}
+int main(int argc, char** argv) { return llmc::Main(argc, argv); }

@@ -23,7 +23,7 @@ std::vector<int32_t> ParseTokens(const std::string& list) {
 }
 
 void AddPlanFlags(CLI::App& command, PlanFlags& flags, const std::string& default_context) {
-  command.add_option("PLAN,-m,--model", flags.path, "A plan from `llmc compile`")->required();
+  AddInput(command, "PLAN", flags.path, "A plan from `llmc compile`");
   AddDeviceOptions(command, flags.device, flags.threads);
   AddNumber(command, "-c,--ctx-size", flags.context, 0, kMaxTokens,
             "The context in tokens; by default " + default_context);
