@@ -170,7 +170,7 @@ class Writer {
     const Id index = module_.Compute(spv::OpPhi, IntType(module_), {begin, before, next, advance});
     values_[statement.result] = index;
     const Id more = module_.Compute(spv::OpSLessThan, module_.Type(spv::OpTypeBool), {index, end});
-    module_.Do(spv::OpLoopMerge, {after, advance, spv::LoopControlMaskNone});
+    module_.Do(spv::OpLoopMerge, {after, advance, spv::LoopControlDontUnrollMask});
     module_.Do(spv::OpBranchConditional, {more, body, after});
 
     module_.StartBlock(body);
