@@ -45,6 +45,15 @@ class Stage {
   SharedPieces pieces_;
 };
 
+// Registers cannot be indexed.
+Floats SelectRow(const Floats& patch, Int row) {
+  Floats values(patch.begin(), patch.begin() + kPatch);
+  for (int i = kPatch; i < patch.size(); ++i) {
+    values[i % kPatch] = Select(row == i / kPatch, patch[i], values[i % kPatch]);
+  }
+  return values;
+}
+
 class Tile {
  public:
   Tile(const ActivationsByEncoding& input, Rows rows)
@@ -54,18 +63,20 @@ class Tile {
         weights_(input.contains(Encoding::kCodes)) {}
 
   void Compute(const Segment& segment, Int first_column) const {
-    std::vector<std::vector<Floats>> products(kPatch);  // [row][matrix][column]
+    std::vector<Floats> patches;
+    patches.reserve(segment.matrices.size());
     for (const Matrix& matrix : segment.matrices) {
-      const Locals sums = Multiply(matrix, first_column);
-      for (int i = 0; i < kPatch; ++i) {
-        products[i].push_back(Read(absl::MakeSpan(sums).subspan(i * kPatch, kPatch)));
-      }
+      patches.push_back(Read(Multiply(matrix, first_column)));
     }
-    for (int i = 0; i < kPatch; ++i) {
-      const Cells cells{rows_.first + row_patch_ * kPatch + i,
-                        first_column + column_patch_ * kPatch, kPatch, WidthOf(segment)};
-      If(cells.row < rows_.count, [&] { Evaluate(segment.epilogue, cells, true, products[i]); });
-    }
+    // A loop, so that the epilogue's code appears once.
+    const Int first_row = rows_.first + row_patch_ * kPatch;
+    For(0, Min(rows_.count - first_row, kPatch), 1, [&](Int i) {
+      std::vector<Floats> products = patches;
+      for (Floats& product : products) product = SelectRow(product, i);
+      const Cells cells{first_row + i, first_column + column_patch_ * kPatch, kPatch,
+                        WidthOf(segment)};
+      Evaluate(segment.epilogue, cells, true, products);
+    });
   }
 
  private:

@@ -40,7 +40,8 @@ TEST_P(Conformance, AttentionWithSevenHeadsToAGroup) {
 
 TEST_P(Conformance, AttentionOfManySequencesAtOnce) {
   StepLengths prompts(21);
-  for (int sequence = 0; sequence < prompts.size(); ++sequence) prompts[sequence] = 1 + sequence % 5;
+  for (int sequence = 0; sequence < prompts.size(); ++sequence)
+    prompts[sequence] = 1 + sequence % 5;
   prompts[10] = 70;
   EXPECT_OK(CheckSteps(Attention(2, 2, 8), {prompts, StepLengths(21, 1), StepLengths(16, 1)}));
 }

@@ -21,7 +21,8 @@ BuiltKernel Build(absl::FunctionRef<void()> body, int subgroup_width = 32) {
 
 int Count(const Region& region, Op op) {
   int count = 0;
-  for (const Statement& statement : region) count += (statement.op == op) + Count(statement.body, op);
+  for (const Statement& statement : region)
+    count += (statement.op == op) + Count(statement.body, op);
   return count;
 }
 
