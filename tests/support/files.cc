@@ -9,7 +9,8 @@
 namespace llmc {
 
 std::string SourcePath(std::string_view relative) {
-  return std::filesystem::path(LLMC_SOURCE_DIR) / relative;
+  const char* moved = std::getenv("LLMC_SOURCE_DIR");
+  return std::filesystem::path(moved != nullptr ? moved : LLMC_SOURCE_DIR) / relative;
 }
 
 std::string ReadFile(const std::string& path) {

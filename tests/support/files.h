@@ -6,7 +6,7 @@
 
 namespace llmc {
 
-// A path in the source tree.
+// A path in the source tree, or in the copy that the variable LLMC_SOURCE_DIR names.
 std::string SourcePath(std::string_view relative);
 
 std::string ReadFile(const std::string& path);
