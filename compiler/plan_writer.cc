@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
-#include <thread>
 
+#include "base/parallel.h"
 #include "base/status.h"
 #include "runtime/plan/placement.h"
 #include "runtime/plan/plan_file.h"
@@ -35,8 +34,8 @@ std::vector<Piece> SplitIntoPieces(std::vector<Weight>& weights) {
   return pieces;
 }
 
-absl::Status WritePiece(const Tensor& tensor, const Piece& piece, std::vector<uint8_t>& packed,
-                        const AtomicFile& file) {
+absl::Status WritePiece(const Tensor& tensor, const Piece& piece, const AtomicFile& file) {
+  thread_local std::vector<uint8_t> packed;
   const WeightLayout layout = LayoutOf(*piece.weight);
   packed.resize(piece.panels * layout.panel_bytes());
   PackPanels(tensor, layout, piece.first_panel, absl::MakeSpan(packed));
@@ -50,22 +49,9 @@ absl::Status WritePiece(const Tensor& tensor, const Piece& piece, std::vector<ui
 absl::Status WriteWeights(const ir::WeightTable& tensors, std::vector<Weight>& weights,
                           const AtomicFile& file) {
   const std::vector<Piece> pieces = SplitIntoPieces(weights);
-  std::atomic<size_t> next = 0;
-  const auto work = [&]() -> absl::Status {
-    std::vector<uint8_t> packed;
-    for (size_t index = next++; index < pieces.size(); index = next++) {
-      const Piece& piece = pieces[index];
-      RETURN_IF_ERROR(WritePiece(tensors.at(piece.weight->name), piece, packed, file));
-    }
-    return absl::OkStatus();
-  };
-
-  std::vector<std::future<absl::Status>> workers(
-      std::clamp(std::thread::hardware_concurrency(), 1U, kMaxThreads));
-  for (auto& worker : workers) worker = std::async(std::launch::async, work);
-  absl::Status status;
-  for (auto& worker : workers) status.Update(worker.get());
-  return status;
+  return ParallelFor(pieces.size(), kMaxThreads, [&](size_t index) {
+    return WritePiece(tensors.at(pieces[index].weight->name), pieces[index], file);
+  });
 }
 
 absl::Status WriteHeader(const Plan& plan, const AtomicFile& file) {
