@@ -1,22 +1,23 @@
 #include "codegen/cuda/cuda_backend.h"
 
 #include <algorithm>
-#include <atomic>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "base/parallel.h"
 #include "base/status.h"
 #include "codegen/cuda/nvrtc.h"
 #include "codegen/cuda/printer.h"
-#include "runtime/cuda/driver.h"
+#include "codegen/ops/gpu_backend.h"
+#include "runtime/cuda/api.h"
 
 namespace llmc {
 namespace {
 
 // The most that a kernel may declare statically.
 constexpr int kSharedBytes = 48 << 10;
+constexpr int kRegistersPerMultiprocessor = 64 << 10;
 // Each compilation under way takes tens of megabytes.
 constexpr unsigned kMaxCompileThreads = 8;
 
@@ -33,7 +34,7 @@ Kernel Describe(const simt::Function& function) {
 struct Job {
   Kernel* kernel;
   int architecture;
-  absl::StatusOr<CompiledKernel> result = absl::UnknownError("not compiled yet");
+  CompiledKernel result;
 };
 
 class CudaTarget final : public GpuTarget {
@@ -54,28 +55,29 @@ class CudaTarget final : public GpuTarget {
     // With the longest first, the threads finish together.
     std::ranges::stable_sort(jobs, std::greater(),
                              [](const Job& job) { return job.kernel->source.size(); });
-    Run(jobs);
+    RETURN_IF_ERROR(ParallelFor(jobs.size(), kMaxCompileThreads, [&](size_t index) {
+      return InContext(Run(jobs[index]), jobs[index].kernel->name);
+    }));
     for (Job& job : jobs) {
-      RETURN_IF_ERROR(InContext(job.result.status(), job.kernel->name));
       std::vector<Binary>& binaries = job.kernel->binaries;
-      if (job.architecture == *architectures_.begin())
-        binaries.push_back(std::move(job.result->ptx));
-      binaries.push_back(std::move(job.result->cubin));
+      const bool is_oldest = job.architecture == *architectures_.begin();
+      if (is_oldest) binaries.push_back(std::move(job.result.ptx));
+      binaries.push_back(std::move(job.result.cubin));
     }
     return absl::OkStatus();
   }
 
  private:
-  void Run(std::vector<Job>& jobs) const {
-    std::atomic<size_t> next = 0;
-    const auto work = [&] {
-      for (size_t i = next++; i < jobs.size(); i = next++) {
-        jobs[i].result = nvrtc_.Compile(jobs[i].kernel->source, jobs[i].architecture);
-      }
-    };
-    std::vector<std::jthread> threads(
-        std::clamp(std::thread::hardware_concurrency(), 1U, kMaxCompileThreads));
-    for (std::jthread& thread : threads) thread = std::jthread(work);
+  // Left to itself, the assembler spills a few registers to fit one more block on a multiprocessor.
+  // Told how many must fit, it tries harder not to, so that number falls until nothing spills.
+  absl::Status Run(Job& job) const {
+    const Kernel& kernel = *job.kernel;
+    ASSIGN_OR_RETURN(job.result, nvrtc_.Compile(kernel.source, job.architecture));
+    int blocks = kRegistersPerMultiprocessor / (kernel.threads * job.result.cubin.registers);
+    for (; job.result.cubin.spill_bytes > 0 && blocks > 0; --blocks) {
+      ASSIGN_OR_RETURN(job.result, nvrtc_.Compile(kernel.source, job.architecture, blocks));
+    }
+    return absl::OkStatus();
   }
 
   Nvrtc nvrtc_;
@@ -84,7 +86,7 @@ class CudaTarget final : public GpuTarget {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<GpuTarget>> MakeCudaTarget(std::vector<int> architectures) {
+absl::StatusOr<std::unique_ptr<Backend>> MakeCudaBackend(std::vector<int> architectures) {
   if (architectures.empty()) architectures = {80, 90};
   ASSIGN_OR_RETURN(Nvrtc nvrtc, Nvrtc::Load());
   ASSIGN_OR_RETURN(std::vector<int> known, nvrtc.Architectures());
@@ -94,13 +96,8 @@ absl::StatusOr<std::unique_ptr<GpuTarget>> MakeCudaTarget(std::vector<int> archi
     return Unsupported("cannot compile for sm_", architecture, "; --arch takes sm_",
                        absl::StrJoin(known, ", sm_"));
   }
-  return std::make_unique<CudaTarget>(std::move(nvrtc),
-                                      std::set(architectures.begin(), architectures.end()));
-}
-
-absl::StatusOr<std::unique_ptr<Backend>> MakeCudaBackend(std::vector<int> architectures) {
-  ASSIGN_OR_RETURN(std::unique_ptr<GpuTarget> target, MakeCudaTarget(std::move(architectures)));
-  return MakeGpuBackend(std::move(target));
+  return MakeGpuBackend(std::make_unique<CudaTarget>(
+      std::move(nvrtc), std::set(architectures.begin(), architectures.end())));
 }
 
 }  // namespace llmc

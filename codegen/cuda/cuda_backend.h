@@ -5,14 +5,11 @@
 
 #include "absl/status/statusor.h"
 #include "codegen/backend.h"
-#include "codegen/ops/gpu_backend.h"
 
 namespace llmc {
 
 // Gives each kernel a cubin for each compute capability (by default 80 and 90), and PTX for the
 // oldest of them, which the driver can compile for any later GPU. It needs NVRTC and no GPU.
-absl::StatusOr<std::unique_ptr<GpuTarget>> MakeCudaTarget(std::vector<int> architectures);
-
 absl::StatusOr<std::unique_ptr<Backend>> MakeCudaBackend(std::vector<int> architectures);
 
 }  // namespace llmc

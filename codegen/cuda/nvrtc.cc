@@ -1,6 +1,5 @@
 #include "codegen/cuda/nvrtc.h"
 
-#include <array>
 #include <string_view>
 
 #include "absl/cleanup/cleanup.h"
@@ -70,14 +69,15 @@ absl::StatusOr<std::vector<int>> Nvrtc::Architectures() const {
   return architectures;
 }
 
-absl::StatusOr<CompiledKernel> Nvrtc::Compile(const std::string& source, int architecture) const {
+absl::StatusOr<CompiledKernel> Nvrtc::Compile(const std::string& source, int architecture,
+                                              int resident_blocks) const {
   const std::string text = absl::StrCat(kPrelude, "#line 1\n", source);
   nvrtcProgram program = nullptr;
   RETURN_IF_ERROR(nvrtcCreateProgram(&program, text.c_str(), "kernel.cu", 0, nullptr, nullptr));
   const absl::Cleanup destroy = [&] { nvrtcDestroyProgram(&program).IgnoreError(); };
 
   const std::string target = absl::StrCat("--gpu-architecture=sm_", architecture);
-  const std::array options = {
+  std::vector options = {
       target.c_str(),
       "--ftz=true",
       "--minimal",  // Parses fewer built-in declarations.
@@ -87,11 +87,14 @@ absl::StatusOr<CompiledKernel> Nvrtc::Compile(const std::string& source, int arc
       "--frandom-seed=0",           // The same source gives the same bytes.
       "--modify-stack-limit=false"  // The limit belongs to the process, not to this thread.
   };
+  const std::string residency = absl::StrCat("--ptxas-options=--minnctapersm=", resident_blocks);
+  if (resident_blocks > 0) options.push_back(residency.c_str());
   const absl::Status compiled = nvrtcCompileProgram(program, options.size(), options.data());
   ASSIGN_OR_RETURN(const std::string log,
                    Fetch(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog));
-  if (!compiled.ok())
+  if (!compiled.ok()) {
     return absl::InternalError(absl::StrCat(compiled.message(), "\n", log.c_str()));
+  }
 
   ASSIGN_OR_RETURN(const std::string cubin, Fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN));
   ASSIGN_OR_RETURN(std::string ptx, Fetch(program, nvrtcGetPTXSize, nvrtcGetPTX));

@@ -39,8 +39,10 @@ class Nvrtc {
   // Compute capabilities, such as 90, in rising order.
   absl::StatusOr<std::vector<int>> Architectures() const;
 
-  // Compiles one kernel after the prelude. Safe to call from several threads.
-  absl::StatusOr<CompiledKernel> Compile(const std::string& source, int architecture) const;
+  // Compiles one kernel after the prelude. Safe to call from several threads. `resident_blocks` is
+  // how many blocks must fit in the registers of a multiprocessor; 0 leaves that to the assembler.
+  absl::StatusOr<CompiledKernel> Compile(const std::string& source, int architecture,
+                                         int resident_blocks = 0) const;
 
  private:
   static absl::Status Bind(Nvrtc& api);

@@ -5,9 +5,8 @@
 #include <functional>
 #include <utility>
 
-#include "absl/status/status.h"
-#include "absl/strings/str_cat.h"
 #include "base/shared_library.h"
+#include "base/status.h"
 
 // A table of functions lists its names once, in a macro that applies each of these to them. CUDA's
 // headers turn names into versioned symbols (cuMemAlloc into cuMemAlloc_v2), so a name is expanded
@@ -18,6 +17,9 @@
 #define LLMC_API_SYMBOL(name) #name
 
 namespace llmc {
+
+// The oldest compute capability that the kernels are written for.
+inline constexpr int kMinCudaArchitecture = 80;
 
 template <typename Signature>
 class ApiFunction;

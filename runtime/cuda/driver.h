@@ -46,9 +46,6 @@
 
 namespace llmc {
 
-// The oldest compute capability that the kernels are written for.
-inline constexpr int kMinCudaArchitecture = 80;
-
 // Spells the driver's 13000 as "13.0".
 std::string CudaVersionName(int version);
 
