@@ -11,7 +11,9 @@ namespace llmc::cpu {
 namespace {
 
 constexpr int kMaxBlockQueries = 48;
-constexpr int kMinSplitPages = 2;
+
+// Each split has a cost of its own, so there are few until the pages are many.
+int SplitsFor(int pages) { return pages < 4 ? 1 : std::clamp(pages / 8, 2, kMaxSplits); }
 
 // Consecutive heads of consecutive tokens, which all read the same pages.
 struct QueryBlock {
@@ -52,7 +54,7 @@ class Attention {
     }
     if (invocation.rows <= kMaxSplitTokens) {
       const int last = *std::max_element(step_.positions, step_.positions + invocation.rows);
-      splits_ = std::clamp((last / kPageTokens + 1) / kMinSplitPages, 1, kMaxSplits);
+      splits_ = SplitsFor(last / kPageTokens + 1);
     }
   }
 
@@ -126,9 +128,17 @@ class Attention {
 
     PageScores scores[kMaxBlockQueries];
     for (int page = first_page; page < end_page; ++page) {
-      kernels_.score(queries, block.size(), keys.Page(page), scores);
+      // Memory is faster for two steady streams than for two that take turns, so each product
+      // prefetches half of the next keys and half of the next values.
+      const int next = std::min(page + 1, keys.pages() - 1);
+      const auto with_upcoming = [&](HeadPage current, int offset) {
+        current.upcoming = {keys.Page(next).values + offset, values.Page(next).values + offset};
+        return current;
+      };
+      kernels_.score(queries, block.size(), with_upcoming(keys.Page(page), 0), scores);
       kernels_.weigh(scores, visible, block.size(), size, result.states, result.outputs);
-      kernels_.mix(scores, block.size(), values.Page(page), result.outputs);
+      kernels_.mix(scores, block.size(), with_upcoming(values.Page(page), size * kPageTokens / 2),
+                   result.outputs);
       for (int query = 0; query < block.size(); ++query) visible[query] -= kPageTokens;
     }
   }

@@ -21,18 +21,12 @@ class HeadCache {
 
   int pages() const { return CeilDiv(positions_, kPageTokens); }
 
-  // The kernel that reads it also prefetches the page after.
   HeadPage Page(int page) const {
-    return {Address(page), head_size_, std::min(kPageTokens, positions_ - page * kPageTokens),
-            Address(page + 1)};
+    return {first_ + page_table_[page] * page_values_, head_size_,
+            std::min(kPageTokens, positions_ - page * kPageTokens)};
   }
 
  private:
-  // Past the last page, the last page.
-  const uint16_t* Address(int page) const {
-    return first_ + page_table_[std::min(page, pages() - 1)] * page_values_;
-  }
-
   const uint16_t* first_;
   int64_t page_values_;
   int head_size_;

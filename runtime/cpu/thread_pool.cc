@@ -92,10 +92,10 @@ void ThreadPool::Work(int thread) {
 }
 
 void ThreadPool::RunItems(int thread) {
-  int finished = 0;
   for (int distance = 0; distance < threads(); ++distance) {
     std::atomic<Range>& share = shares_[(thread + distance) % threads()].unclaimed;
     const bool is_own = distance == 0;
+    int finished = 0;
     for (Range range = share.load(); range.begin < range.end;) {
       const Range rest =
           is_own ? Range{range.begin + 1, range.end} : Range{range.begin, range.end - 1};
@@ -104,8 +104,8 @@ void ThreadPool::RunItems(int thread) {
       ++finished;
       range = share.load();
     }
+    if (finished > 0) unfinished_.fetch_sub(finished, std::memory_order_release);
   }
-  if (finished > 0) unfinished_.fetch_sub(finished, std::memory_order_release);
 }
 
 }  // namespace llmc::cpu

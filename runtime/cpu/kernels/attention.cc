@@ -13,15 +13,17 @@ HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 namespace {
 
-// Some columns of an f16 matrix, as the second factor of a float tile. It prefetches from `ahead`
-// as many values as it reads.
+// Some columns of an f16 matrix, as the second factor of a float tile. It prefetches as many values
+// as it reads, half from each of two streams.
 template <int kColumns>
 struct HalfColumns {
   Rows<const uint16_t> rows;
-  const uint16_t* ahead;
+  const uint16_t* ahead[2];
 
   HWY_INLINE void Prefetch(int64_t k) const {
-    PrefetchBytes<kDepthStep * kColumns * sizeof(uint16_t)>(ahead + k * kColumns);
+    constexpr int kBytes = kDepthStep * kColumns / 2 * sizeof(uint16_t);
+    PrefetchBytes<kBytes>(ahead[0] + k * (kColumns / 2));
+    PrefetchBytes<kBytes>(ahead[1] + k * (kColumns / 2));
   }
 
   template <class D>
@@ -33,13 +35,16 @@ struct HalfColumns {
 // c (+)= a b, where b is [depth][columns] and `columns` is a multiple of 8.
 template <Output kOutput>
 HWY_INLINE void MultiplyByHalves(Rows<const float> a, int count, Rows<const uint16_t> b, int depth,
-                                 int columns, const uint16_t* upcoming, Rows<float> c) {
+                                 int columns, std::array<const uint16_t*, 2> upcoming,
+                                 Rows<float> c) {
   ForEachTile<kFloatTileRows>(0, count, [&](int row, auto rows) HWY_ATTR {
     int column = 0;
     const auto cover = [&]<class D, size_t kVectors>(D d, hwy::SizeTag<kVectors>) HWY_ATTR {
       constexpr int kColumns = kVectors * hn::MaxLanes(D());
       for (; column + kColumns <= columns; column += kColumns) {
-        const HalfColumns<kColumns> factor{{b.data + column, b.stride}, upcoming + column * depth};
+        const int prefetched = column * depth / 2;
+        const HalfColumns<kColumns> factor{{b.data + column, b.stride},
+                                           {upcoming[0] + prefetched, upcoming[1] + prefetched}};
         MultiplyFloatTile<decltype(rows)::value, kVectors, kOutput>(
             d, {a[row], a.stride}, factor, depth, {c[row] + column, c.stride});
       }

@@ -55,7 +55,7 @@ class DenseProduct {
       for (int i = 0; i < streams.count; ++i) {
         const uint8_t* values = streams.weights[i] + k * kColumnBytes;
         const DensePanel<kForm.encoding, kDepthStep * kColumnBytes> panel{
-            values, values + kStreamAheadBytes};
+            values, values + kStreamAheadBytes<kForm>};
         MultiplyFloatTile<1, kPanelVectors, Output::kAdd>(kF32, {&slab->values[k], 0}, panel,
                                                           kTurnColumns, {streams.products[i], 0});
       }

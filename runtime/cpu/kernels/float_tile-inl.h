@@ -48,7 +48,7 @@ HWY_INLINE void MultiplyFloatTile(D d, Rows<const float> a, const Factor& b, int
         const hn::Vec<D> value = hn::Set(d, a[row][k + i]);
         LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
           hn::Vec<D>& sum = sums[i % kChains][row][v];
-          sum = hn::MulAdd(value, columns[v], sum);
+          sum = Pinned(hn::MulAdd(value, columns[v], sum));
         }
       }
     }

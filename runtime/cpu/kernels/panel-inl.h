@@ -21,8 +21,7 @@ inline constexpr int kPanelWordBytes = 4 * kPanelRows;
 
 // A matrix-vector product reads several distant panels at once, because a core's hardware
 // prefetcher keeps more loads in flight for several streams than software can for one.
-inline constexpr int kMaxStreams = 4;
-inline constexpr int kStreamAheadBytes = 768;
+inline constexpr int kMaxStreams = 3;
 
 // The same slab of each of those panels, and where its products are.
 struct Streams {
@@ -35,6 +34,10 @@ struct Streams {
 template <WeightForm kForm>
 inline constexpr int kPanelStrideBytes =
     kPanelRows * BlockShape(kForm).bytes * kStrideColumns / BlockShape(kForm).size;
+
+// How far ahead a stream is prefetched. Whole strides measured faster than the nearest round size.
+template <WeightForm kForm>
+inline constexpr int kStreamAheadBytes = RoundUp(2304, kPanelStrideBytes<kForm>);
 
 template <WeightForm kForm, Plane kPlane>
 HWY_INLINE const uint8_t* PlaneOf(const uint8_t* block) {

@@ -25,15 +25,16 @@ constexpr float NarrowSumLimit(int code_bits, int count) {
   return static_cast<float>(limit) - 0.5F * static_cast<float>(count);
 }
 
-// For the activations that share a 16-bit sum on AVX2, the larger of the total of the positive ones
-// and that of the negative ones. Of every four columns, the first two share one and the last two
-// another. `sum` and `magnitude` are lane-wise totals.
+// The larger of the total of some activations' positive values and that of their negative ones.
 HWY_INLINE F32 Reach(F32 sum, F32 magnitude) {
-  const auto shared_total = [](F32 lanes) HWY_ATTR {
-    const F32 pairs = lanes + hn::Reverse2(kF32, lanes);
-    return pairs + hn::ReverseBlocks(kF32, pairs);
-  };
-  return hn::Set(kF32, 0.5F) * (shared_total(magnitude) + hn::Abs(shared_total(sum)));
+  return hn::Set(kF32, 0.5F) * (magnitude + hn::Abs(sum));
+}
+
+// Adds up the lanes whose columns share a 16-bit sum on AVX2: of every four columns, the first two
+// share one and the last two another.
+HWY_INLINE F32 SharedTotals(F32 lanes) {
+  const F32 pairs = lanes + hn::Reverse2(kF32, lanes);
+  return pairs + hn::ReverseBlocks(kF32, pairs);
 }
 
 // The magnitude that kMaxCode stands for, in a block of the form's size. It is the largest value's,
@@ -53,90 +54,135 @@ HWY_INLINE float BlockMagnitude(const float* values) {
       magnitude += hn::Abs(x);
     }
     if constexpr (kNarrowSums && kSharing * kMaxCode > kLimit) {
-      largest = hn::Max(largest, Reach(sum, magnitude) * hn::Set(kF32, kMaxCode / kLimit));
+      const F32 reach = Reach(SharedTotals(sum), SharedTotals(magnitude));
+      largest = hn::Max(largest, reach * hn::Set(kF32, kMaxCode / kLimit));
     }
   }
   return std::max(hn::ReduceMax(kF32, largest), kMinMagnitude);
 }
 
-HWY_INLINE I32 StoreCodes(F32 scaled, int8_t* out) {
-  const hn::Rebind<int8_t, decltype(kI32)> bytes;
-  const I32 codes = hn::NearestInt(scaled);
-  hn::StoreU(hn::DemoteTo(bytes, codes), bytes, out);
-  return codes;
+inline constexpr int kStrideVectors = kStrideColumns / kLanes;
+
+// Rounds a stride of values, the v-th vector of which is multiplied by inverse_scale(v).
+template <class InverseScale>
+HWY_INLINE void RoundStride(const float* values, const InverseScale& inverse_scale,
+                            I32 (&codes)[kStrideVectors], int8_t* out) {
+  LLMC_UNROLL for (int v = 0; v < kStrideVectors; ++v) {
+    codes[v] = hn::NearestInt(hn::LoadU(kF32, values + v * kLanes) * inverse_scale(v));
+  }
+  const hn::Rebind<int8_t, decltype(kI16)> bytes;
+  LLMC_UNROLL for (int v = 0; v < kStrideVectors; v += 2) {
+    const I16 narrow = hn::OrderedDemote2To(kI16, codes[v], codes[v + 1]);
+    hn::StoreU(hn::DemoteTo(bytes, narrow), bytes, out + v * kLanes);
+  }
 }
 
-// Returns the sum of the codes.
 template <int kCount>
-HWY_INLINE int32_t QuantizeGroup(const float* values, float magnitude, int8_t* codes) {
-  const F32 inverse_scale = hn::Set(kF32, kMaxCode / magnitude);
-  I32 sum = hn::Zero(kI32);
-  LLMC_UNROLL for (int k = 0; k < kCount; k += kLanes) {
-    sum += StoreCodes(hn::LoadU(kF32, values + k) * inverse_scale, codes + k);
-  }
+HWY_INLINE int32_t SumOf(const I32* vectors) {
+  I32 sum = vectors[0];
+  LLMC_UNROLL for (int v = 1; v < kCount; ++v) sum += vectors[v];
   return hn::ReduceSum(kI32, sum);
 }
 
+// Scales are found in a loop of their own, so that their long dependency chains overlap.
 template <WeightForm kForm>
 void Quantize(const float* values, int strides, StrideScaledSlab& slab) {
   static_assert(!kForm.has_min || UnsignedZeroPoint(kForm) == 0);
   constexpr int kOffsetFactor = kForm.has_min ? -1 : -UnsignedZeroPoint(kForm);
-  for (int stride = 0; stride < strides; ++stride, values += kStrideColumns) {
-    const float magnitude = BlockMagnitude<kForm>(values);
-    const int32_t sum =
-        QuantizeGroup<kStrideColumns>(values, magnitude, &slab.codes[stride * kStrideColumns]);
+  float inverse_scales[kSlabStrides];
+  for (int stride = 0; stride < strides; ++stride) {
+    const float magnitude = BlockMagnitude<kForm>(values + stride * kStrideColumns);
     slab.scales[stride] = magnitude * (1 / kMaxCode);
-    slab.offsets[stride] = slab.scales[stride] * static_cast<float>(kOffsetFactor * sum);
+    inverse_scales[stride] = kMaxCode / magnitude;
+  }
+  for (int stride = 0; stride < strides; ++stride) {
+    const int column = stride * kStrideColumns;
+    const auto inverse_scale = [&](int) HWY_ATTR { return hn::Set(kF32, inverse_scales[stride]); };
+    I32 codes[kStrideVectors];
+    RoundStride(values + column, inverse_scale, codes, &slab.codes[column]);
+    slab.offsets[stride] =
+        slab.scales[stride] * static_cast<float>(kOffsetFactor * SumOf<kStrideVectors>(codes));
   }
 }
 
 template <WeightForm kForm>
 void Quantize(const float* values, SlabScaledSlab& slab) {
+  constexpr int kGroupVectors = kForm.group_size / kLanes;
   const float magnitude = BlockMagnitude<kForm>(values);
   slab.scale = magnitude * (1 / kMaxCode);
-  for (int group = 0; group < kSlabColumns / kForm.group_size; ++group) {
-    const int first = group * kForm.group_size;
-    const int place = (group & ~3) | (group & 1) << 1 | (group & 2) >> 1;
-    slab.group_sums[place] = static_cast<int16_t>(
-        QuantizeGroup<kForm.group_size>(values + first, magnitude, &slab.codes[first]));
+  const auto inverse_scale = [&](int) HWY_ATTR { return hn::Set(kF32, kMaxCode / magnitude); };
+  for (int column = 0, group = 0; column < kSlabColumns; column += kStrideColumns) {
+    I32 codes[kStrideVectors];
+    RoundStride(values + column, inverse_scale, codes, &slab.codes[column]);
+    LLMC_UNROLL for (int v = 0; v < kStrideVectors; v += kGroupVectors, ++group) {
+      const int place = (group & ~3) | (group & 1) << 1 | (group & 2) >> 1;
+      slab.group_sums[place] = static_cast<int16_t>(SumOf<kGroupVectors>(codes + v));
+    }
   }
 }
 
-// On AVX2 alone, where a vector is the eight columns of two multipliers.
+#if HWY_TARGET == HWY_AVX2
+// For each of a stride's eight multipliers, the reach of the four activations that it scales.
+HWY_INLINE F32 FineReaches(const float* values) {
+  F32 sums[2];
+  F32 magnitudes[2];
+  LLMC_UNROLL for (int v = 0; v < 2; ++v) {
+    const F32 near = hn::LoadU(kF32, values + v * kLanes);
+    const F32 far = hn::LoadU(kF32, values + (v + 2) * kLanes);
+    const F32 first_quads = hn::ConcatLowerLower(kF32, far, near);
+    const F32 second_quads = hn::ConcatUpperUpper(kF32, far, near);
+    sums[v] = first_quads + second_quads;
+    magnitudes[v] = hn::Abs(first_quads) + hn::Abs(second_quads);
+  }
+  return Reach(hn::PairwiseAdd128(kF32, sums[0], sums[1]),
+               hn::PairwiseAdd128(kF32, magnitudes[0], magnitudes[1]));
+}
+
+// Of a value for each multiplier, those for the columns of the stride's v-th vector.
+template <class V>
+HWY_INLINE V ForColumns(V by_multiplier, int v) {
+  const I32 lanes = hn::Dup128VecFromValues(kI32, 2 * v, 2 * v, 2 * v + 1, 2 * v + 1);
+  return hn::TableLookupLanes(by_multiplier, hn::IndicesFromVec(hn::DFromV<V>(), lanes));
+}
+
 template <WeightForm kForm>
 void Quantize(const float* values, int strides, FinelyScaledSlab& slab) {
-  constexpr int kVectors = kStrideColumns / kLanes;
   constexpr float kLimit = NarrowSumLimit(kForm.code_bits, 4);
   // A stride's eight 16-bit sums, each times a multiplier, must fit in 32 bits.
   constexpr float kMaxMultiplier = 4096;
-  for (int stride = 0; stride < strides; ++stride, values += kStrideColumns) {
-    F32 reach[kVectors];
-    F32 largest = hn::Zero(kF32);
-    LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const F32 x = hn::LoadU(kF32, values + v * kLanes);
-      reach[v] = Reach(x, hn::Abs(x));
-      largest = hn::Max(largest, reach[v]);
+  F32 reaches[kSlabStrides];
+  float largest[kSlabStrides];
+  for (int stride = 0; stride < strides; ++stride) {
+    reaches[stride] = FineReaches(values + stride * kStrideColumns);
+    largest[stride] = std::max(hn::ReduceMax(kF32, reaches[stride]), kMinMagnitude);
+  }
+  I32 multipliers[kSlabStrides];
+  F32 inverse_scales[kSlabStrides];
+  for (int stride = 0; stride < strides; ++stride) {
+    const F32 per_reach = hn::Set(kF32, kMaxMultiplier / largest[stride]);
+    // Rounded up, and at least 1.
+    multipliers[stride] =
+        hn::NearestInt(hn::MulAdd(reaches[stride], per_reach, hn::Set(kF32, 0.6F)));
+    inverse_scales[stride] =
+        per_reach * hn::Set(kF32, kLimit) / hn::ConvertTo(kF32, multipliers[stride]);
+    slab.scales[stride] = largest[stride] * (1 / (kMaxMultiplier * kLimit));
+  }
+  for (int stride = 0; stride < strides; ++stride) {
+    const int column = stride * kStrideColumns;
+    const hn::Half<decltype(kI16)> half;
+    hn::StoreU(hn::DemoteTo(half, multipliers[stride]), half, &slab.multipliers[column / 4]);
+    const auto inverse_scale = [&](int v)
+                                   HWY_ATTR { return ForColumns(inverse_scales[stride], v); };
+    I32 codes[kStrideVectors];
+    RoundStride(values + column, inverse_scale, codes, &slab.codes[column]);
+    LLMC_UNROLL for (int v = 0; v < kStrideVectors; ++v) {
+      codes[v] *= ForColumns(multipliers[stride], v);
     }
-    const float unit = std::max(hn::ReduceMax(kF32, largest), kMinMagnitude) / kMaxMultiplier;
-    const F32 inverse_unit = hn::Set(kF32, 1 / unit);
-    I32 sum = hn::Zero(kI32);
-    LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
-      // Rounded up, and at least 1.
-      const I32 multipliers =
-          hn::NearestInt(hn::MulAdd(reach[v], inverse_unit, hn::Set(kF32, 0.6F)));
-      const F32 inverse_scales =
-          inverse_unit * hn::Set(kF32, kLimit) / hn::ConvertTo(kF32, multipliers);
-      const int column = stride * kStrideColumns + v * kLanes;
-      sum += multipliers *
-             StoreCodes(hn::LoadU(kF32, values + v * kLanes) * inverse_scales, &slab.codes[column]);
-      slab.multipliers[column / 4] = static_cast<int16_t>(hn::GetLane(multipliers));
-      slab.multipliers[column / 4 + 1] = static_cast<int16_t>(hn::ExtractLane(multipliers, 2));
-    }
-    slab.scales[stride] = unit * (1 / kLimit);
     slab.offsets[stride] = slab.scales[stride] * -UnsignedZeroPoint(kForm) *
-                           static_cast<float>(hn::ReduceSum(kI32, sum));
+                           static_cast<float>(SumOf<kStrideVectors>(codes));
   }
 }
+#endif
 
 }  // namespace llmc::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

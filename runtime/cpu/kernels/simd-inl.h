@@ -38,7 +38,7 @@ inline constexpr int kLanes = hn::MaxLanes(kF32);
 inline constexpr int kHeadLanes = hn::MaxLanes(kHeadF32);
 inline constexpr int kCacheLine = 64;
 
-// Fixes the point at which a value is computed. GCC would otherwise reorder a tile's integer sums
+// Fixes the point at which a value is computed. GCC would otherwise reorder a tile's sums
 // until they no longer fit in registers.
 template <class V>
 HWY_INLINE V Pinned(V vector) {

@@ -115,7 +115,7 @@ class SlabScaledProduct {
       for (int i = 0; i < streams.count; ++i) {
         const uint8_t* block = streams.weights[i];
         PrefetchBytes<kPanelStrideBytes<kForm>>(block + stride * kPanelStrideBytes<kForm> +
-                                                kStreamAheadBytes);
+                                                kStreamAheadBytes<kForm>);
         scales[i].AddStride(PackedStride<kForm>(block, stride), slab, stride, totals[i]);
       }
     }

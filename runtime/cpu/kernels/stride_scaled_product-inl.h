@@ -29,7 +29,7 @@ class StrideScaledProduct {
     for (int64_t stride = 0; stride < strides; ++stride) {
       for (int i = 0; i < streams.count; ++i) {
         const uint8_t* block = streams.weights[i] + stride * kPanelStrideBytes<kForm>;
-        PrefetchBytes<kPanelStrideBytes<kForm>>(block + kStreamAheadBytes);
+        PrefetchBytes<kPanelStrideBytes<kForm>>(block + kStreamAheadBytes<kForm>);
         BlockScale scales[kPanelVectors];
         LoadBlockScales<kForm>(block, scales);
         AddStride<1>(PackedStride<kForm>(block, 0), scales, slab, stride, streams.products[i]);

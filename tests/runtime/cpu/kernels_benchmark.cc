@@ -60,7 +60,7 @@ void AttendToPage(benchmark::State& state) {
   for (const float value : RandomValues(kPageTokens * head_size)) {
     cache.push_back(FloatToF16(value));
   }
-  const HeadPage page{cache.data(), head_size, kPageTokens, cache.data()};
+  const HeadPage page{cache.data(), head_size, kPageTokens};
   const std::vector<int> visible(count, kPageTokens);
   std::vector<PageScores> scores(count);
   std::vector<SoftmaxState> states(count);
