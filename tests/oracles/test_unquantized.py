@@ -1,5 +1,7 @@
 """Unquantized models match transformers, at every prompt and generated position."""
 
+from functools import lru_cache
+
 import pytest
 import reference
 import torch
@@ -9,6 +11,12 @@ from real_models import MODELS
 from transformers import AutoModelForCausalLM
 
 MAX_LOGIT_ERROR = 0.01
+
+
+@lru_cache(maxsize=1)
+def expected_logits(folder, tokens):
+    """Consecutive cases usually generate the same tokens."""
+    return reference.logits(load_f32(folder), tokens)
 
 
 def worst_error(actual, expected):
@@ -25,7 +33,7 @@ def test_real_model(target, model, container, weights, scratch, record_property)
     prompt_length, decode_steps = (24, 2) if is_emulated(target) else (600, 32)
     plan = Plan(getattr(model, container), target, scratch, weights)
     tokens, logits = plan.run(model.prompt("objects", prompt_length), decode_steps)
-    expected = reference.logits(load_f32(model.folder), tokens)
+    expected = expected_logits(model.folder, tuple(tokens))
     error, limit = worst_error(logits, expected), MAX_LOGIT_ERROR
     record_property("worst logit error", error)
     if weights == "auto" and error >= limit:
@@ -43,6 +51,6 @@ def test_real_model(target, model, container, weights, scratch, record_property)
 def test_small_model(target, file, weights, scratch, record_property):
     path = ROOT / "tests/data" / file
     tokens, logits = Plan(path, target, scratch, weights).run(list(range(1, 280, 4)), 8)
-    error = worst_error(logits, reference.logits(load_f32(path.with_suffix("")), tokens))
+    error = worst_error(logits, expected_logits(path.with_suffix(""), tuple(tokens)))
     record_property("worst logit error", error)
     assert error < MAX_LOGIT_ERROR
