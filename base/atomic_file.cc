@@ -16,6 +16,7 @@ AtomicFile::AtomicFile(std::string path)
     : path_(std::move(path)), staging_path_(absl::StrCat(path_, ".", getpid(), ".partial")) {}
 
 absl::StatusOr<std::unique_ptr<AtomicFile>> AtomicFile::Create(const std::string& path) {
+  if (path.empty()) return Invalid("cannot write a file whose name is empty");
   namespace fs = std::filesystem;
   std::error_code error;
   const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
