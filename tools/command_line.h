@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <functional>
 #include <new>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -102,12 +103,17 @@ inline void AddDeviceOptions(CLI::App& command, int& device, int& threads) {
   AddNumber(command, "-t,--threads", threads, 0, 1024, "CPU threads; by default one for each core");
 }
 
+// Adds an option whose value may be empty, which CLI11 would take for no value at all.
+inline CLI::Option* AddString(CLI::App& command, const std::string& names,
+                              std::optional<std::string>& value, const std::string& description) {
+  return command.add_option_function<std::string>(
+      names, [&value](const std::string& given) { value = given; }, description);
+}
+
 // Adds -p and -f, which exclude each other.
 inline void AddPromptOptions(CLI::App& command, PromptSource& source) {
-  // Through a function, because CLI11 would read an empty text as no text.
-  CLI::Option* text = command.add_option_function<std::string>(
-      "-p,--prompt", [&source](const std::string& value) { source.text = value; }, "The text");
-  command.add_option("-f,--file", source.file, "A file of text; with neither, standard input")
+  CLI::Option* text = AddString(command, "-p,--prompt", source.text, "The text");
+  AddString(command, "-f,--file", source.file, "A file of text; with neither, standard input")
       ->type_name("FILE")
       ->excludes(text);
 }

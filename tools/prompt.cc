@@ -26,6 +26,9 @@ absl::StatusOr<std::string> ReadText(std::FILE* stream, std::string_view name) {
       return absl::ErrnoToStatus(errno, absl::StrCat("cannot read ", name));
     }
   }
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    return Invalid(name, " is in UTF-16; save it as UTF-8");
+  }
   return absl::StrReplaceAll(absl::StripPrefix(text, kByteOrderMark), {{"\r\n", "\n"}});
 }
 

@@ -26,6 +26,10 @@ const json& Member(const json& object, const char* key) {
   return object.contains(key) ? object.at(key) : kNull;
 }
 
+// An absent flag is neither.
+bool IsOn(const json& object, const char* key) { return Member(object, key) == json(true); }
+bool IsOff(const json& object, const char* key) { return Member(object, key) == json(false); }
+
 bool IsMarker(const json& text) { return text == std::string(kSpaceMarker); }
 
 absl::Status Refuse(std::string_view stage, const json& step, std::string_view detail = "") {
@@ -58,16 +62,16 @@ absl::Status Place(int64_t id, SourceToken token, std::vector<SourceToken>& toke
 }
 
 absl::Status PlaceAdded(int64_t id, const json& token, std::vector<SourceToken>& tokens) {
-  if (Member(token, "single_word") == true) {
+  if (IsOn(token, "single_word")) {
     return Unsupported("single_word, on the token ", token.at("content").dump(),
                        ", is not supported");
   }
   return Place(id,
                {.spelling = token.at("content"),
-                .role = Member(token, "special") == true ? TokenRole::kControl : TokenRole::kAdded,
-                .is_normalized = Member(token, "normalized") == true,
-                .strips_left = Member(token, "lstrip") == true,
-                .strips_right = Member(token, "rstrip") == true},
+                .role = IsOn(token, "special") ? TokenRole::kControl : TokenRole::kAdded,
+                .is_normalized = IsOn(token, "normalized"),
+                .strips_left = IsOn(token, "lstrip"),
+                .strips_right = IsOn(token, "rstrip")},
                tokens);
 }
 
@@ -87,7 +91,7 @@ class JsonTokenizerReader {
     }
     RETURN_IF_ERROR(ChooseWordModel());
     ASSIGN_OR_RETURN(std::vector<SourceToken> tokens, ReadTokens());
-    TokenTables tables(std::move(tokens), marks_spaces_ && Member(model_, "byte_fallback") == true);
+    TokenTables tables(std::move(tokens), marks_spaces_ && IsOn(model_, "byte_fallback"));
     RETURN_IF_ERROR(ReadMerges(tables));
     ReadNamedTokens(tables);
     for (const json* step : StepsOf(Member(file_, "post_processor"), "processors")) {
@@ -137,17 +141,17 @@ class JsonTokenizerReader {
     if (type == "Metaspace") return ReadMetaspace(step);
     if (type == "Split") return ReadSplit(step);
     if (type != "Digits") return Refuse("pre-tokenizer", step);
-    tokenizer_.split_patterns.emplace_back(step.at("individual_digits") == true ? kDigitPattern
-                                                                                : kNumberPattern);
+    tokenizer_.split_patterns.emplace_back(IsOn(step, "individual_digits") ? kDigitPattern
+                                                                           : kNumberPattern);
     return absl::OkStatus();
   }
 
   absl::Status ReadByteLevel(const json& step) {
     maps_bytes_ = true;
-    if (step.at("add_prefix_space") == true) {
+    if (IsOn(step, "add_prefix_space")) {
       RETURN_IF_ERROR(SetSpacePrefix(step, SpacePrefix::kEveryThatLacksOne));
     }
-    if (Member(step, "use_regex") != false) tokenizer_.split_patterns.emplace_back(kGpt2Pattern);
+    if (!IsOff(step, "use_regex")) tokenizer_.split_patterns.emplace_back(kGpt2Pattern);
     return absl::OkStatus();
   }
 
@@ -157,11 +161,11 @@ class JsonTokenizerReader {
     }
     marks_spaces_ = true;
     const json& scheme = Member(step, "prepend_scheme");
-    if (scheme != "never" && Member(step, "add_prefix_space") != false) {
+    if (scheme != "never" && !IsOff(step, "add_prefix_space")) {
       RETURN_IF_ERROR(SetSpacePrefix(step, scheme == "first" ? SpacePrefix::kFirstIfItLacksOne
                                                              : SpacePrefix::kEveryThatLacksOne));
     }
-    if (Member(step, "split") != false) tokenizer_.split_patterns.emplace_back(" [^ ]*");
+    if (!IsOff(step, "split")) tokenizer_.split_patterns.emplace_back(" [^ ]*");
     return absl::OkStatus();
   }
 
@@ -177,7 +181,7 @@ class JsonTokenizerReader {
     // Keeping only the matches is how converters from tiktoken, whose patterns leave no gaps, say
     // it.
     const json& behavior = step.at("behavior");
-    if (behavior != "Isolated" && (behavior != "Removed" || Member(step, "invert") != true)) {
+    if (behavior != "Isolated" && (behavior != "Removed" || !IsOn(step, "invert"))) {
       return Refuse("pre-tokenizer", step, absl::StrCat(" with behavior ", behavior.dump()));
     }
     const json& pattern = Member(step.at("pattern"), "Regex");
@@ -191,13 +195,13 @@ class JsonTokenizerReader {
       return Unsupported("BPE with neither ByteLevel nor Metaspace is not supported");
     }
     tokenizer_.word_model = maps_bytes_ ? WordModel::kBytePairs : WordModel::kCharacterPairs;
-    tokenizer_.prefers_whole_words = Member(model_, "ignore_merges") == true;
-    tokenizer_.fuses_unknown = Member(model_, "fuse_unk") == true;
+    tokenizer_.prefers_whole_words = IsOn(model_, "ignore_merges");
+    tokenizer_.fuses_unknown = IsOn(model_, "fuse_unk");
     if (!marks_spaces_ || tokenizer_.space_prefix == SpacePrefix::kNone) return absl::OkStatus();
     // For these, transformers puts the configuration before tokenizer.json.
-    if (Member(config_, "add_prefix_space") == false) {
+    if (IsOff(config_, "add_prefix_space")) {
       tokenizer_.space_prefix = SpacePrefix::kNone;
-    } else if (Member(config_, "legacy") == false) {
+    } else if (IsOff(config_, "legacy")) {
       tokenizer_.space_prefix = SpacePrefix::kFirstIfItLacksOne;
     }
     return absl::OkStatus();

@@ -87,13 +87,18 @@ TEST_F(ErrorsTest, APromptThatCannotRun) {
   ExpectError("llmrt run plan.bin -f long.txt -c 256", {"128", "256"});
   ExpectError("llmrt run plan.bin --tokens 1,301", {"301", "0 to 300"});
   ExpectError("llmrt run plan.bin -f absent.txt", {"absent.txt"});
+  ExpectError("yes the | head -c 20000000 | llmrt run plan.bin", {"first 8 MiB", "holds 128"});
+  ExpectError("llmrt run plan.bin -f ''", {"cannot open"});
   ExpectError("llmrt run plan.bin -f .", {"directory"});
+  Write("wide.txt", std::string_view("\xFF\xFEh\0i\0", 6));
+  ExpectError("llmrt run plan.bin -f wide.txt", {"wide.txt", "UTF-16"});
 }
 
 TEST_F(ErrorsTest, AResultThatCannotBeWritten) {
   Compile();
   ExpectError("llmc dump plan.bin > /dev/full", {"standard output"});
   ExpectError("llmrt run plan.bin -p a --logits absent/out.npy", {"absent/out.npy"});
+  ExpectError("llmrt run plan.bin -p a --logits ''", {"cannot write"});
   ExpectError("llmrt run plan.bin -p a --logits ./plan.bin", {"overwrite plan.bin"});
   ExpectError("llmc compile plan.bin -o ./plan.bin", {"is the input"});
 }
@@ -110,9 +115,10 @@ TEST_F(ErrorsTest, AKilledCompileLeavesTheOldPlanOrTheWholeNewOne) {
   Compile();
   const std::string whole = Read("plan.bin");
   int kills = 0;
-  for (double seconds = 0.001; seconds < 60; seconds *= 1.3, ++kills) {
+  for (int milliseconds = 1; milliseconds < 60'000; milliseconds += 1 + milliseconds / 4, ++kills) {
     Write("plan.bin", "the old plan");
-    Shell(absl::StrCat("timeout -s KILL ", seconds, " llmc compile \"$DATA/llama\" --target cpu"));
+    Shell(absl::StrCat("timeout -s KILL ", milliseconds / 1e3,
+                       " llmc compile \"$DATA/llama\" --target cpu"));
     if (Read("plan.bin") != "the old plan") break;
   }
   EXPECT_GT(kills, 0);

@@ -61,7 +61,7 @@ void Declare(CLI::App& command, RunCommand& run) {
       ->allow_extra_args(false);
   command.add_flag("--ignore-eos", run.ignore_eos, "Go on past end tokens");
   command.add_flag("--json", run.json, "Print one JSON object instead of streaming text");
-  command.add_option("--logits", run.logits_path, "Write every token's logits to a NumPy file")
+  AddString(command, "--logits", run.logits_path, "Write every token's logits to a NumPy file")
       ->type_name("FILE");
 }
 

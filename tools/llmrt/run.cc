@@ -19,14 +19,23 @@
 namespace llmc {
 namespace {
 
+// A corpus given by mistake is refused without the wait to tokenize all of it.
+absl::Status CheckStartFits(std::string_view text, const Tokenizer& tokenizer, int context) {
+  constexpr size_t kStartBytes = 8 << 20;
+  if (text.size() < 2 * kStartBytes) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto tokens, tokenizer.Encode(text.substr(0, kStartBytes)));
+  return InContext(CheckPromptFits(tokens.size(), context), "in its first 8 MiB alone");
+}
+
 absl::StatusOr<std::vector<int32_t>> PromptTokens(const RunCommand& command,
-                                                  const Tokenizer* tokenizer) {
+                                                  const Tokenizer* tokenizer, int context) {
   if (tokenizer == nullptr && (!command.tokens || !command.stops.empty())) {
     return Invalid(command.plan.path, " has no tokenizer, so it takes no text: give ids with ",
                    "--tokens, or compile a model that has one");
   }
   if (command.tokens) return *command.tokens;
   ASSIGN_OR_RETURN(const std::string text, ReadPrompt(command.prompt));
+  RETURN_IF_ERROR(CheckStartFits(text, *tokenizer, context));
   ASSIGN_OR_RETURN(std::vector<int32_t> tokens, tokenizer->Encode(text));
   if (!tokens.empty()) return tokens;
   // A model predicts nothing from nothing, but BOS stands for the start of a document.
@@ -37,10 +46,10 @@ absl::StatusOr<std::vector<int32_t>> PromptTokens(const RunCommand& command,
 absl::StatusOr<ReplyRequest> MakeRequest(const RunCommand& command, const ModelInfo& model,
                                          const Tokenizer* tokenizer) {
   ReplyRequest request = {.stops = command.stops, .ignore_end_tokens = command.ignore_eos};
-  ASSIGN_OR_RETURN(request.prompt, PromptTokens(command, tokenizer));
+  const int context = command.plan.context > 0 ? command.plan.context : model.context_length;
+  ASSIGN_OR_RETURN(request.prompt, PromptTokens(command, tokenizer, context));
   // The engine would refuse these too, but only after the wait for it to load.
   RETURN_IF_ERROR(CheckTokens(request.prompt, model));
-  const int context = command.plan.context > 0 ? command.plan.context : model.context_length;
   RETURN_IF_ERROR(CheckPromptFits(request.prompt.size(), context));
   if (model.sampling != nullptr) request.sampling.Override(*model.sampling);
   request.sampling.Override(command.sampling);
