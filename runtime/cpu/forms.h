@@ -2,6 +2,7 @@
 // meets.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -24,6 +25,12 @@ inline constexpr auto kForms = std::to_array<WeightForm>({
     {Encoding::kCodes, 5, 0, 6, 32, 256, true},
     {Encoding::kCodes, 6, 32, 8, 16, 256, false},
 });
+
+// The form whose kernels multiply weights of `form`. One that is not listed is decoded to f32 at
+// every step, which is right but slow, so each file format's form belongs in the list.
+constexpr WeightForm KernelFormOf(const WeightForm& form) {
+  return std::ranges::find(kForms, form) != kForms.end() ? form : kF32Form;
+}
 
 // Activations are cut into slabs of this many columns and stored as [slab][token], so that the
 // tokens which meet one piece of a weight panel are contiguous. A row's last slab may be part full.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/cpu/forms.h"
+#include "weights/layout.h"
 
 namespace llmc::cpu {
 
@@ -17,7 +18,12 @@ void Workspace::Reserve(const Task& task) {
   };
   if (const MatmulTask* matmul = task.AsMatmulTask()) {
     reserve_prologue(*matmul->prologue);
-    for (const Segment& segment : matmul->segments) reserve_expression(segment.epilogue);
+    for (const Segment& segment : matmul->segments) {
+      reserve_expression(segment.epilogue);
+      for (const Matrix& matrix : segment.matrices) {
+        if (KernelFormOf(matrix.form) != matrix.form) panel.resize(row.size() * kPanelRows);
+      }
+    }
   }
   if (const NormTask* norm = task.AsNormTask()) reserve_prologue(*norm->prologue);
   if (const MapTask* map = task.AsMapTask()) reserve_expression(map->expression);

@@ -21,6 +21,7 @@ struct Workspace {
   void Reserve(const Task& task);
 
   hwy::AlignedVector<float> row;        // A prologue's result.
+  hwy::AlignedVector<float> panel;      // Weights of a form that has no kernels.
   hwy::AlignedVector<float> registers;  // kRegisterFloats for each instruction.
   std::vector<TileInput> results;       // One for each instruction.
 };

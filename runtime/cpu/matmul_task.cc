@@ -3,6 +3,7 @@
 #include "absl/algorithm/container.h"
 #include "runtime/cpu/evaluator.h"
 #include "runtime/cpu/kernels/matmul.h"
+#include "runtime/cpu/row_decoder.h"
 #include "runtime/cpu/scratch.h"
 #include "runtime/cpu/tasks.h"
 
@@ -10,6 +11,17 @@ namespace llmc::cpu {
 namespace {
 
 int PanelsOf(const Segment& segment) { return CeilDiv(segment.matrices[0].rows, kPanelRows); }
+
+// Returns a panel of a coded matrix as a panel of f32.
+const uint8_t* DecodePanel(const Matrix& matrix, const uint8_t* packed, int panel,
+                           Workspace& workspace) {
+  for (int lane = 0; lane < kPanelRows; ++lane) {
+    DecodePackedRow(matrix, packed, panel * kPanelRows + lane, workspace.row.data());
+    for (int k = 0; k < matrix.columns; ++k)
+      workspace.panel[k * kPanelRows + lane] = workspace.row[k];
+  }
+  return reinterpret_cast<const uint8_t*>(workspace.panel.data());
+}
 
 // Runs the prologue for every row, and then the products and their epilogues. The panels of all the
 // segments are lined up and cut into equal strips, and the tokens into blocks.
@@ -75,18 +87,27 @@ class Matmul {
     alignas(64) float products[kMaxSegmentMatrices][kMaxStripTokens * kProductStride];
     TileInput inputs[kMaxSegmentMatrices];
     for (size_t i = 0; i < segment.matrices.size(); ++i) {
-      Multiply(segment.matrices[i], tile, products[i]);
+      Multiply(segment.matrices[i], tile, thread, products[i]);
       inputs[i] = {products[i], kProductStride};
     }
     Evaluator(segment.epilogue, segment.matrices[0].rows, invocation_, thread)
         .EvaluateTile(tile, inputs);
   }
 
-  void Multiply(const Matrix& matrix, const Tile& tile, float* products) const {
+  void Multiply(const Matrix& matrix, const Tile& tile, int thread, float* products) const {
+    const WeightForm form = KernelFormOf(matrix.form);
+    const Activations activations = ActivationsFor(form);
+    const MatmulKernels& kernels = MatmulKernelsFor(form);
     const Strip strip{invocation_.Operand<uint8_t>(matrix.operand),
                       static_cast<int>(tile.first_column / kPanelRows),
                       CeilDiv(tile.columns, kPanelRows), tile.first_row, tile.rows};
-    MatmulKernelsFor(matrix.form).multiply(strip, ActivationsFor(matrix.form), products);
+    if (form == matrix.form) return kernels.multiply(strip, activations, products);
+    for (int i = 0; i < strip.panels; ++i) {
+      const uint8_t* panel =
+          DecodePanel(matrix, strip.matrix, strip.first_panel + i, invocation_.workspaces[thread]);
+      kernels.multiply({panel, 0, 1, tile.first_row, tile.rows}, activations,
+                       products + i * kPanelRows);
+    }
   }
 
   const MatmulTask& task_;

@@ -17,8 +17,8 @@ inline constexpr int kMaxSegmentMatrices = 2;
 // Refuses a task that the kernels do not implement.
 absl::Status CheckTask(const Task& task);
 
-// A matmul has a scratch buffer for each distinct form among its matrices, in this order. It holds
-// the prologue's rows as the slabs that this form multiplies.
+// A matmul has a scratch buffer for each distinct kernel form among its matrices, in this order. It
+// holds the prologue's rows as the slabs that this form multiplies.
 using FormList = absl::InlinedVector<WeightForm, kForms.size()>;
 FormList FormsOf(const MatmulTask& task);
 

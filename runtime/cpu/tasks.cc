@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "runtime/cpu/evaluator.h"
+#include "runtime/cpu/row_decoder.h"
 
 namespace llmc::cpu {
 namespace {
@@ -20,6 +21,21 @@ void RunMap(const MapTask& task, const Invocation& invocation) {
   const int64_t width = int64_t{task.width} * (task.per_context ? invocation.step.context : 1);
   invocation.pool.ParallelFor(invocation.rows, [&](int row, int thread) {
     Evaluator(task.expression, width, invocation, thread).EvaluateRow(row);
+  });
+}
+
+const int32_t* IndicesOf(const Step& step, StepIndex index) {
+  return index == StepIndex::kTokens      ? step.tokens
+         : index == StepIndex::kPositions ? step.positions
+                                          : step.output_rows;
+}
+
+void RunLookup(const LookupTask& task, const Invocation& invocation) {
+  const Matrix& matrix = *task.matrix;
+  const int32_t* indices = IndicesOf(invocation.step, task.index);
+  invocation.pool.ParallelFor(invocation.rows, [&](int row, int /*thread*/) {
+    DecodePackedRow(matrix, invocation.Operand<uint8_t>(matrix.operand), indices[row],
+                    invocation.Operand<float>(task.output) + int64_t{row} * matrix.columns);
   });
 }
 
@@ -83,12 +99,6 @@ void RunTask(const Task& task, const Invocation& invocation) {
     case TaskKind::NONE:
       return;
   }
-}
-
-const int32_t* IndicesOf(const Step& step, StepIndex index) {
-  return index == StepIndex::kTokens      ? step.tokens
-         : index == StepIndex::kPositions ? step.positions
-                                          : step.output_rows;
 }
 
 }  // namespace llmc::cpu

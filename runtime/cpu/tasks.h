@@ -10,12 +10,8 @@ namespace llmc::cpu {
 void RunTask(const Task& task, const Invocation& invocation);
 
 void RunMatmul(const MatmulTask& task, const Invocation& invocation);
-void RunLookup(const LookupTask& task, const Invocation& invocation);
 void RunAttention(const AttentionTask& task, const Invocation& invocation);
 void RunScores(const ScoresTask& task, const Invocation& invocation);
 void RunMix(const MixTask& task, const Invocation& invocation);
-
-// One for each row.
-const int32_t* IndicesOf(const Step& step, StepIndex index);
 
 }  // namespace llmc::cpu

@@ -95,10 +95,5 @@ TEST(CpuDeviceTest, RefusesAbsurdThreadCounts) {
   EXPECT_THAT(OpenCpuDevice(100000), FailsWith("cannot use 100000 threads"));
 }
 
-TEST(CpuDeviceTest, RefusesAFormWithNoKernelWhenCompiling) {
-  EXPECT_THAT(CompileAndOpen(RandomDecoder({.form = ParseForm("c6_z1_g32").value()}), {}),
-              FailsWith("no kernel for the weight form c6_z1_g32"));
-}
-
 }  // namespace
 }  // namespace llmc::cpu

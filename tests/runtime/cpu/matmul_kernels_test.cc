@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/cpu/forms.h"
 #include "tests/runtime/cpu/instruction_sets.h"
 #include "tests/runtime/cpu/packed_matrix.h"
 #include "tests/support/random_weights.h"
@@ -70,6 +71,8 @@ class MatmulKernelsTest : public testing::TestWithParam<std::string> {
 
 INSTANTIATE_TEST_SUITE_P(, MatmulKernelsTest, testing::ValuesIn(AllFormNames()),
                          [](const auto& info) { return info.param; });
+
+TEST_P(MatmulKernelsTest, ExistForEveryFileFormat) { EXPECT_EQ(KernelFormOf(form_), form_); }
 
 TEST_P(MatmulKernelsTest, AreAsAccurateAsInt8BlocksOrF32) {
   const std::vector<float> activations = RandomActivations(23);

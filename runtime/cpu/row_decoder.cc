@@ -1,17 +1,17 @@
-// A looked-up row lies in one lane of its panel, so it is decoded with scalars, a word at a time.
+#include "runtime/cpu/row_decoder.h"
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
 
 #include "base/float16.h"
-#include "runtime/cpu/tasks.h"
 #include "weights/layout.h"
 
 namespace llmc::cpu {
 namespace {
 
-// One block of one row.
+// One block of one row. It lies in one lane of its panel, so it is decoded a word at a time.
 class RowBlock {
  public:
   RowBlock(const WeightLayout& layout, const uint8_t* matrix, int row, int64_t block)
@@ -88,18 +88,13 @@ class RowBlock {
 
 }  // namespace
 
-void RunLookup(const LookupTask& task, const Invocation& invocation) {
-  const Matrix& matrix = *task.matrix;
+void DecodePackedRow(const Matrix& matrix, const uint8_t* packed, int row, float* out) {
   const WeightLayout layout(matrix.form, WeightOrder::kLanes, matrix.rows, matrix.columns);
-  const int32_t* indices = IndicesOf(invocation.step, task.index);
-  invocation.pool.ParallelFor(invocation.rows, [&](int row, int /*thread*/) {
-    float* out = invocation.Operand<float>(task.output) + row * layout.columns;
-    for (int block = 0; block < layout.blocks; ++block) {
-      const int first = block * layout.block.size;
-      RowBlock(layout, invocation.Operand<uint8_t>(matrix.operand), indices[row], block)
-          .Decode(std::min(layout.block.size, matrix.columns - first), out + first);
-    }
-  });
+  for (int block = 0; block < layout.blocks; ++block) {
+    const int first = block * layout.block.size;
+    RowBlock(layout, packed, row, block)
+        .Decode(std::min(layout.block.size, matrix.columns - first), out + first);
+  }
 }
 
 }  // namespace llmc::cpu
