@@ -35,9 +35,9 @@ Hyperparameters ReadHyperparameters(Settings& settings) {
   hyper.kv_heads = settings.Count("attention.head_count_kv", hyper.heads);
   hyper.head_size = settings.Count("attention.key_length", hyper.width / hyper.heads);
   settings.SupportOnly<int64_t>("attention.value_length", {hyper.head_size});
-  hyper.norm_epsilon = settings.Positive(settings.Has("attention.layer_norm_epsilon")
-                                             ? "attention.layer_norm_epsilon"
-                                             : "attention.layer_norm_rms_epsilon");
+  const std::string_view rms_epsilon = "attention.layer_norm_rms_epsilon";
+  hyper.norm_epsilon =
+      settings.Positive(settings.Has(rms_epsilon) ? rms_epsilon : "attention.layer_norm_epsilon");
   hyper.rope = ReadRope(settings, hyper.head_size);
   RefuseSlidingWindow(settings, "attention.sliding_window", hyper.context);
   return hyper;
