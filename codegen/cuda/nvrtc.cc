@@ -42,9 +42,7 @@ Binary MakeBinary(BinaryKind kind, int architecture, std::string_view code) {
   return binary;
 }
 
-}  // namespace
-
-absl::Status Nvrtc::Bind(Nvrtc& api) {
+absl::Status BindNvrtc(Nvrtc& api) {
   ASSIGN_OR_RETURN(const SharedLibrary library, SharedLibrary::Open("libnvrtc.so.13"));
   decltype(&nvrtcGetErrorString) describe = nullptr;
   RETURN_IF_ERROR(library.Bind("nvrtcGetErrorString", describe));
@@ -52,9 +50,11 @@ absl::Status Nvrtc::Bind(Nvrtc& api) {
   return absl::OkStatus();
 }
 
+}  // namespace
+
 absl::StatusOr<Nvrtc> Nvrtc::Load() {
   Nvrtc nvrtc;
-  const absl::Status bound = Bind(nvrtc);
+  const absl::Status bound = BindNvrtc(nvrtc);
   if (bound.ok()) return nvrtc;
   return absl::UnavailableError(
       absl::StrCat("cannot load NVRTC: ", bound.message(),

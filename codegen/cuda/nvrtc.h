@@ -32,8 +32,7 @@ struct CompiledKernel {
   Binary ptx;
 };
 
-class Nvrtc {
- public:
+struct Nvrtc {
   static absl::StatusOr<Nvrtc> Load();
 
   // Compute capabilities, such as 90, in rising order.
@@ -43,9 +42,6 @@ class Nvrtc {
   // how many blocks must fit in the registers of a multiprocessor; 0 leaves that to the assembler.
   absl::StatusOr<CompiledKernel> Compile(const std::string& source, int architecture,
                                          int resident_blocks = 0) const;
-
- private:
-  static absl::Status Bind(Nvrtc& api);
 
   LLMC_NVRTC_FUNCTIONS(LLMC_DECLARE_API_FUNCTION)
 };

@@ -11,6 +11,7 @@
 // A table of functions lists its names once, in a macro that applies each of these to them. CUDA's
 // headers turn names into versioned symbols (cuMemAlloc into cuMemAlloc_v2), so a name is expanded
 // before it is quoted.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared.
 #define LLMC_DECLARE_API_FUNCTION(name) ApiFunction<decltype(::name)> name;
 #define LLMC_BIND_API_FUNCTION(name) \
   RETURN_IF_ERROR(api.name.Bind(library, LLMC_API_SYMBOL(name), describe));

@@ -60,7 +60,7 @@ absl::Status CudaDriver::Allocate(uint64_t bytes, std::string_view purpose,
                                   DriverHandle<CUdeviceptr>& memory) const {
   // The driver refuses to allocate nothing.
   const absl::Status status = cuMemAlloc(memory.out(), std::max<uint64_t>(bytes, 1));
-  if (status.ok()) return status;
+  if (status.ok()) return absl::OkStatus();
   return absl::ResourceExhaustedError(
       absl::StrCat("cannot allocate ", FormatBytes(bytes), " of GPU memory for ", purpose, " (",
                    status.message(), ")\nLower the context with -c, or use a smaller model."));

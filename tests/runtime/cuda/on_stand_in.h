@@ -17,6 +17,7 @@ class OnStandIn : public testing::Test {
   static constexpr int kWidth = 64;
   static constexpr int kMaxRows = 64;
 
+  void SetUp() override { Counters(); }  // Which loads the stand-in.
   void TearDown() override;
 
   // Sets one of the stand-in's variables for the rest of the test.
@@ -34,8 +35,6 @@ class OnStandIn : public testing::Test {
   std::unique_ptr<Device> device_;
 
  private:
-  void SetUp() override { Counters(); }
-
   std::vector<const char*> variables_;
 };
 

@@ -9,8 +9,9 @@
 #include "tests/runtime/cuda/stand_in/device_memory.h"
 #include "tests/runtime/cuda/stand_in/state.h"
 
-#define LT_REQUIRE(condition, error) \
-  if (!(condition)) return (Refuse(CUDA_ERROR_INVALID_VALUE, "expected " #condition), error)
+#define LT_REQUIRE(condition, error)          \
+  if (const bool holds = (condition); !holds) \
+  return (Refuse(CUDA_ERROR_INVALID_VALUE, "expected " #condition), error)
 
 namespace llmc::stand_in {
 namespace {

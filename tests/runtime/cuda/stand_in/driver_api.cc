@@ -210,7 +210,7 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   STAND_IN_REQUIRE_CONTEXT();
   STAND_IN_REQUIRE(Find<CUstream_st>(stream), CUDA_ERROR_INVALID_HANDLE);
-  STAND_IN_REQUIRE(stream->capture, CUDA_ERROR_ILLEGAL_STATE);
+  STAND_IN_REQUIRE(stream->capture.has_value(), CUDA_ERROR_ILLEGAL_STATE);
   CUstream_st::Capture capture = *std::exchange(stream->capture, std::nullopt);
   *graph = nullptr;
   STAND_IN_REQUIRE(!capture.spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);

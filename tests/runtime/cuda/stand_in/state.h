@@ -14,8 +14,9 @@
 #include "tests/runtime/cuda/stand_in/stand_in.h"
 
 // Leaves a driver function with an error unless the condition holds.
-#define STAND_IN_REQUIRE(condition, error) \
-  if (!(condition)) return ::llmc::stand_in::Refuse(error, "expected " #condition)
+#define STAND_IN_REQUIRE(condition, error)    \
+  if (const bool holds = (condition); !holds) \
+  return ::llmc::stand_in::Refuse(error, "expected " #condition)
 
 // Starts a driver function that works in the context.
 #define STAND_IN_REQUIRE_CONTEXT() \
