@@ -105,21 +105,22 @@ class Shared {
   int variable_;
 };
 
-// A float that a thread can change, and so carry through a loop or out of a branch.
-class Local {
+// A scalar that a thread can change, and so carry through a loop or out of a branch.
+template <typename Value>
+class LocalOf {
  public:
-  explicit Local(Float initial = 0)
-      : variable_(Builder::Current().AddVariable({Storage::kLocal, {Scalar::kFloat}})) {
+  explicit LocalOf(Value initial = 0)
+      : variable_(Builder::Current().AddVariable({Storage::kLocal, {Value::kScalar}})) {
     *this = initial;
   }
-  Local(Local&&) = default;
+  LocalOf(LocalOf&&) = default;
 
-  operator Float() const {
-    return Float::Of(
-        Builder::Current().Compute({Scalar::kFloat}, {.op = Op::kLoad, .target = variable_}));
+  operator Value() const {
+    return Value::Of(
+        Builder::Current().Compute({Value::kScalar}, {.op = Op::kLoad, .target = variable_}));
   }
 
-  Local& operator=(Float value) {
+  LocalOf& operator=(Value value) {
     Builder::Current().Append({.op = Op::kStore, .operands = {value.id()}, .target = variable_});
     return *this;
   }
@@ -128,9 +129,12 @@ class Local {
   int variable_;
 };
 
-// Locals that start at zero.
+using Local = LocalOf<Float>;
 using Locals = std::vector<Local>;
 
-inline Floats Read(absl::Span<const Local> locals) { return {locals.begin(), locals.end()}; }
+template <typename Value>
+std::vector<Value> Read(const std::vector<LocalOf<Value>>& locals) {
+  return {locals.begin(), locals.end()};
+}
 
 }  // namespace llmc::simt

@@ -23,10 +23,14 @@ Team Team::WholeBlock() { return Team(Builder::Current().geometry().threads); }
 Int Team::lane() const { return Thread() % size_; }
 Int Team::index() const { return Thread() / size_; }
 
-void Team::ForEach(Int count, int max_unroll, absl::FunctionRef<void(Int)> body) const {
-  // The least unrolling that needs no more rounds than the most would, so that little overshoots.
+// The least unrolling that needs no more rounds than the most would, so that little overshoots.
+int Team::Unroll(Int count, int max_unroll) const {
   const int64_t calls = CeilDiv(count.high(), size_);
-  const int unroll = static_cast<int>(CeilDiv(calls, CeilDiv(calls, max_unroll)));
+  return static_cast<int>(CeilDiv(calls, CeilDiv(calls, max_unroll)));
+}
+
+void Team::ForEach(Int count, int max_unroll, absl::FunctionRef<void(Int)> body) const {
+  const int unroll = Unroll(count, max_unroll);
   For(0, count, size_ * unroll, [&](Int first) {
     for (int i = 0; i < unroll; ++i) body(first + lane() + i * size_);
   });

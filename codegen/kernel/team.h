@@ -26,6 +26,9 @@ class Team {
   // last ones may be for items past the end.
   void ForEach(Int count, int max_unroll, absl::FunctionRef<void(Int)> body) const;
 
+  // The items that ForEach gives each lane in one round of its loop.
+  int Unroll(Int count, int max_unroll) const;
+
   // Reductions give every lane the result. All threads of the block must reach them.
   Floats Sum(Floats values) const;
   Floats Max(Floats values) const;

@@ -1,5 +1,6 @@
 #include "codegen/ops/segments.h"
 
+#include "absl/algorithm/container.h"
 #include "base/arithmetic.h"
 #include "codegen/kernel/control.h"
 
@@ -11,6 +12,14 @@ std::vector<Matrix> MatricesOf(const MatmulTask& task) {
     matrices.insert(matrices.end(), segment.matrices.begin(), segment.matrices.end());
   }
   return matrices;
+}
+
+std::vector<bool> KindsOf(const std::vector<Matrix>& matrices) {
+  std::vector<bool> kinds;
+  for (const Matrix& matrix : matrices) {
+    if (!absl::c_contains(kinds, matrix.form.coded())) kinds.push_back(matrix.form.coded());
+  }
+  return kinds;
 }
 
 int CountBlocks(const MatmulTask& task, int columns_per_block) {

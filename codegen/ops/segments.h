@@ -13,6 +13,8 @@ namespace llmc::simt {
 inline int WidthOf(const Segment& segment) { return segment.matrices[0].rows; }
 
 std::vector<Matrix> MatricesOf(const MatmulTask& task);
+// The values of coded() among the matrices' forms. The two kinds have pieces of different lengths.
+std::vector<bool> KindsOf(const std::vector<Matrix>& matrices);
 
 int CountBlocks(const MatmulTask& task, int columns_per_block);
 // Records `body` for each segment, to run in that segment's blocks with the first of their columns.
