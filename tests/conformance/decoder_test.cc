@@ -17,7 +17,8 @@ TEST_P(Conformance, DecoderLikeGpt2) {
 }
 
 TEST_P(Conformance, DecoderRepeatsBitForBitInASharedArena) {
-  const DecoderShape shape{.form = ParseForm("c4_z8_g32").value()};
+  // In a narrow gated unit a few columns carry a row, so that its int8 error varies widely.
+  const DecoderShape shape{.hidden = 256, .form = ParseForm("c4_z8_g32").value()};
   ASSERT_OK_AND_ASSIGN(const auto file, Compile(RandomDecoder(shape)));
   const EngineOptions options{.context = 128, .sequences = 2, .max_outputs = 2};
   ASSERT_OK_AND_ASSIGN(const auto checker,
