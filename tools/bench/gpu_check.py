@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +25,8 @@ CONFORMANCE = BUNDLE / "libexec/conformance_test"
 TARGETS = ["cuda", "vulkan"]
 MOST_TESTS_AT_ONCE = 8
 ROUNDS = 3
+UNITS = f"Speeds are tokens a second, the median of {ROUNDS} rounds."
+OUT_OF_TIME = "out of time; --seconds allows more"
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,14 @@ class Report:
     notes: list[str] = field(default_factory=list)
     failed: bool = False
 
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
     def fail(self, target: str, work: str, reason: str) -> None:
         self.failed = True
         self.rows.append((target, work, "FAILED"))
-        self.notes.append(f"{target}, {work}: {reason}")
+        self.note(f"{target}, {work}: {reason}")
 
     def print(self) -> None:
         widths = (8, 36, 11, 10, 7, 0)
@@ -112,7 +118,7 @@ def run_test(name: str, deadline: float) -> str | None:
             timeout=deadline - time.monotonic(),
         )
     except subprocess.TimeoutExpired:
-        return "out of time"
+        return OUT_OF_TIME
     if result.returncode == 0:
         return None
     return f"exit status {result.returncode}\n" + "\n".join(result.stdout.splitlines()[2:12])
@@ -125,7 +131,7 @@ class Check:
     report: Report = field(default_factory=Report)
 
     def find_device(self, target: str) -> None:
-        self.report.notes.append(f"{target}: {first_device(target, self.arguments.rehearse)}")
+        self.report.note(f"{target}: {first_device(target, self.arguments.rehearse)}")
 
     def run_conformance(self, target: str) -> None:
         # The alarm cannot reach the pool's threads, so their tests are stopped just before it.
@@ -134,10 +140,13 @@ class Check:
         names = [f"{target}/*.{name}" for name in re.findall(r"^  (\S+)", listing, re.M)]
         with ThreadPoolExecutor(min(MOST_TESTS_AT_ONCE, len(os.sched_getaffinity(0)))) as pool:
             reasons = list(pool.map(partial(run_test, deadline=deadline), names))
-        failures = [f"{name}: {why}" for name, why in zip(names, reasons, strict=True) if why]
-        if failures or not names:
-            print(*failures, sep="\n", file=sys.stderr)
-            raise CommandFailed(f"{len(failures)} of {len(names)} tests failed, as shown above")
+        for name, reason in zip(names, reasons, strict=True):
+            if reason not in (None, OUT_OF_TIME):
+                print(f"{name}: {reason}", file=sys.stderr)
+        passed, late = reasons.count(None), reasons.count(OUT_OF_TIME)
+        if passed < len(names) or not names:
+            failed = len(names) - passed - late
+            raise CommandFailed(f"{passed} passed, {failed} failed, {late} ran out of time")
         self.report.rows.append((target, "conformance", f"{len(names)} passed"))
 
     def model(self, shape: str, mix: str) -> Path:
@@ -151,7 +160,7 @@ class Check:
         target, rehearse = benchmark.target, self.arguments.rehearse
         peer_path = getattr(self.arguments, f"{target}_peer")
         peers = [Peer(peer_path.absolute(), target)] if peer_path else []
-        model = self.model("tiny" if rehearse else benchmark.shape, benchmark.mix)
+        model = self.model(benchmark.shape, benchmark.mix)
         prompt, generated = (32, 2) if rehearse else (512, 128)
         settings = argparse.Namespace(
             bin=BUNDLE / "bin",
@@ -168,9 +177,9 @@ class Check:
             beside = (f"{theirs[0]:.0f}", f"{ours / theirs[0]:.2f}x") if theirs else ("-", "-")
             cells = ("ran",) if rehearse else (f"{ours:.0f}", *beside, benchmark.goals[work.phase])
             self.report.rows.append((target, f"{model.stem}, {work}", *cells))
+            self.report.note("A rehearsal: nothing was timed." if rehearse else UNITS)
         for peer in peers:
-            if (note := f"{target} peer: {peer.name}, {peer.program}") not in self.report.notes:
-                self.report.notes.append(note)
+            self.report.note(f"{target} peer: {peer.name}, {peer.program}")
 
     def attempt(self, target: str, work: str, stage: Callable[[], None], seconds: float) -> bool:
         """Runs a stage until an alarm, whose exception also kills the process that it waits for."""
@@ -189,6 +198,8 @@ class Check:
         for target in targets:
             yield target, "conformance", partial(self.run_conformance, target)
         for each in BENCHMARKS:
+            if self.arguments.rehearse:
+                each = replace(each, shape="tiny")
             if each.target in targets:
                 yield each.target, f"{each.shape}-{each.mix}", partial(self.run_benchmark, each)
 
@@ -209,7 +220,7 @@ class Check:
 
 
 def run_out_of_time(*_: object) -> None:
-    raise CommandFailed("out of time; --seconds allows more")
+    raise CommandFailed(OUT_OF_TIME)
 
 
 def main() -> int:
@@ -222,11 +233,6 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         check = Check(arguments, Path(scratch))
         check.run()
-    check.report.notes.append(
-        "A rehearsal: nothing was timed."
-        if arguments.rehearse
-        else f"Speeds are tokens a second, the median of {ROUNDS} rounds."
-    )
     check.report.print()
     return int(check.report.failed)
 
