@@ -6,7 +6,6 @@
 #include <cmath>
 #include <functional>
 #include <limits>
-#include <random>
 #include <vector>
 
 #include "base/float16.h"
@@ -43,9 +42,9 @@ std::vector<int32_t> Evaluate(KernelPlan& plan, const std::function<Int()>& word
 
 void ExpectOnInts(const std::function<Int(Int, Int)>& kernel,
                   const std::function<int32_t(int32_t, int32_t)>& expected) {
-  std::mt19937 random(1);
-  const auto a = ForEachThread([&](int) -> int32_t { return random(); });
-  const auto b = ForEachThread([&](int i) -> int32_t { return i % 8 == 0 ? a[i] : random(); });
+  const auto a = ForEachThread([](uint32_t i) -> int32_t { return i * 0x9e3779b9; });
+  // The same words in another order, in which every sixteenth keeps its place.
+  const auto b = ForEachThread([&](int i) { return a[i * 41 % kThreads]; });
   KernelPlan plan;
   const Global<Int> a_words(plan.AddWeights(a));
   const Global<Int> b_words(plan.AddWeights(b));
