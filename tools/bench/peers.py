@@ -41,6 +41,7 @@ def output_of(*command: str | Path) -> str:
 class Peer:
     def __init__(self, program: Path, target: str) -> None:
         self.program = program
+        self.target = target
         self.is_ik = "--run-time-repack" in output_of(program, "--help")
         self.build = "unknown build"
         layers = ["-ngl", "0" if target == "cpu" else "999"]
@@ -63,5 +64,13 @@ class Peer:
         else:
             test = [*work.token_flags(), "-d", str(work.depth)]
         (result,) = json.loads(output_of(self.program, "-m", model, "-o", "json", *test, *flags))
+        if self.target != "cpu" and not self.ran_on_gpu(result):
+            raise CommandFailed(f"{self.program} ran on no {self.target} GPU; use a build for it")
         self.build = result["build_commit"]
         return float(result["avg_ts"])
+
+    def ran_on_gpu(self, result: dict[str, object]) -> bool:
+        """A build that lacks the back end, or finds no device, quietly uses the CPU."""
+        if self.is_ik:
+            return bool(result[self.target])
+        return bool(result["gpu_info"]) and self.target in str(result["backends"]).lower()
