@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "absl/algorithm/container.h"
 #include "runtime/cpu/evaluator.h"
@@ -17,8 +18,9 @@ const uint8_t* DecodePanel(const Matrix& matrix, const uint8_t* packed, int pane
                            Workspace& workspace) {
   for (int lane = 0; lane < kPanelRows; ++lane) {
     DecodePackedRow(matrix, packed, panel * kPanelRows + lane, workspace.row.data());
-    for (int k = 0; k < matrix.columns; ++k)
+    for (int k = 0; k < matrix.columns; ++k) {
       workspace.panel[k * kPanelRows + lane] = workspace.row[k];
+    }
   }
   return reinterpret_cast<const uint8_t*>(workspace.panel.data());
 }
@@ -35,8 +37,9 @@ class Matmul {
     for (const Segment& segment : task.segments) panels_ += PanelsOf(segment);
     const int threads = invocation.pool.threads();
     const int widest = invocation.rows == 1 ? kMaxSingleTokenPanels : kMaxStripPanels;
-    strips_ = CeilDiv(panels_, widest);
-    if (blocks_ == 1) strips_ = std::min(RoundUp(strips_, threads), panels_);
+    // The threads get equal numbers of strips.
+    const int multiple = threads / std::gcd(threads, blocks_);
+    strips_ = std::min(RoundUp(CeilDiv(panels_, widest), multiple), panels_);
   }
 
   void Run() const {

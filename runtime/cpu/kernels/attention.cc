@@ -28,7 +28,7 @@ struct HalfColumns {
 
   template <class D>
   HWY_INLINE hn::Vec<D> Load(D d, int64_t k, int i, int v) const {
-    return LoadF16(d, rows.data + (k + i) * rows.stride + v * hn::Lanes(d));
+    return LoadF16(d, rows[k + i] + v * hn::Lanes(d));
   }
 };
 

@@ -50,6 +50,7 @@ class DenseProduct {
 
   static HWY_INLINE void AddStreams(const Streams& streams, int strides, const Slab* slab) {
     constexpr int kColumnBytes = kPanelRows * ValueBytes(kForm);
+    // The streams take turns of 512 bytes.
     constexpr int kTurnColumns = 512 / kColumnBytes;
     for (int k = 0; k < strides * kStrideColumns; k += kTurnColumns) {
       for (int i = 0; i < streams.count; ++i) {

@@ -148,7 +148,7 @@ void LayerNorm(float* row, int width, float epsilon, const float* gain, const fl
     hn::StoreU(hn::IfThenElseZero(is_inside, hn::LoadU(kF32, row + i) - mean), kF32, row + i);
   }
   RmsNorm(row, width, epsilon, gain);
-  Add({0, 1, 0, width}, {row, 0}, {bias, 0}, {row, 0});
+  Add({.rows = 1, .columns = width}, {row, 0}, {bias, 0}, {row, 0});
 }
 
 void Softmax(float* row, int width) {

@@ -6,6 +6,8 @@
 
 #include <cstdint>
 
+#include "runtime/cpu/kernels/rows.h"
+
 namespace llmc::cpu {
 
 inline constexpr int kTilePadding = 16;
@@ -18,16 +20,9 @@ struct Tile {
   int columns;
 };
 
-// Values for a tile, starting at its corner. With a stride of 0 all its rows are the same.
-template <class T>
-struct TileData {
-  T* data;
-  int64_t stride;
-
-  T* operator[](int row) const { return data + row * stride; }
-};
-using TileInput = TileData<const float>;
-using TileOutput = TileData<float>;
+// Values for a tile, starting at its corner.
+using TileInput = Rows<const float>;
+using TileOutput = Rows<float>;
 
 // Where a tile's rows go in a paged cache. The order inside a page is in attention.h.
 struct CacheSlots {

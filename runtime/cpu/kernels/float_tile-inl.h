@@ -6,6 +6,7 @@
 #define LLMC_RUNTIME_CPU_KERNELS_FLOAT_TILE_INL_H
 #endif
 
+#include "runtime/cpu/kernels/rows.h"
 #include "runtime/cpu/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -14,14 +15,6 @@ namespace llmc::cpu::HWY_NAMESPACE {
 // With two vectors a row, this fills 16 registers.
 inline constexpr int kFloatTileRows = kLanes >= 8 ? 6 : 3;
 inline constexpr int kDepthStep = 4;
-
-template <class T>
-struct Rows {
-  T* data;
-  int stride;
-
-  T* operator[](int row) const { return data + row * stride; }
-};
 
 enum class Output : uint8_t { kReplace, kAdd };
 

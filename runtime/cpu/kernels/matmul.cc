@@ -18,7 +18,11 @@ HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 namespace {
 
-// Walks over the slabs of a strip, and leaves the arithmetic to the form's product.
+// Walks over the slabs of a strip, and leaves the arithmetic to the form's product, which has:
+//   StoreSlab   to turn floats into its Slab of activations;
+//   AddStreams  to add one token's products with a slab of each of several panels;
+//   Unpack      to decode a slab of a panel into its Unpacked;
+//   AddTile     to add the products of that with at most kTileTokens tokens.
 template <WeightForm kForm>
 class StripKernels {
  public:

@@ -49,7 +49,7 @@ std::vector<float> RandomActivations(int tokens) {
   std::mt19937 random(tokens);
   std::exponential_distribution<float> magnitude;
   std::vector<float> values(tokens * kColumns);
-  std::ranges::generate(values, [&] { return magnitude(random) - magnitude(random); });
+  std::ranges::generate(values, [&] { return magnitude(random) * (random() % 2 == 0 ? 1 : -1); });
   return values;
 }
 
