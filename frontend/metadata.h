@@ -27,8 +27,8 @@ class Metadata {
   const std::string& source() const { return source_; }
   bool Has(std::string_view key) const { return values_.contains(key); }
   // Returns false if the key already has a value.
-  bool Add(std::string key, Value value) {
-    return values_.try_emplace(std::move(key), std::move(value)).second;
+  bool Add(std::string_view key, Value&& value) {
+    return values_.try_emplace(key, std::move(value)).second;
   }
 
   // T is bool, int64_t, float or std::string. An integer also serves as a float.
