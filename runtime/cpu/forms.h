@@ -68,13 +68,24 @@ struct alignas(64) SlabScaledSlab {
   float scale;
 };
 
+// The same with a small integer scale for each group of 16, so that an outlier coarsens only its
+// own group. It is for the forms of output layers, whose inputs have the worst outliers.
+struct GroupScaledSlab : SlabScaledSlab {
+  // Each is one 32-bit value or two equal 16-bit ones, like the sums. group_sums include them.
+  int32_t multipliers[kSlabColumns / 16];
+};
+
+constexpr uint64_t SlabBytes(const WeightForm& form) {
+  if (!form.coded()) return sizeof(FloatSlab);
+  if (form.block_size == kSlabColumns) {
+    return form.group_size == 16 ? sizeof(GroupScaledSlab) : sizeof(SlabScaledSlab);
+  }
+  return form.code_bits == 8 ? sizeof(FinelyScaledSlab) : sizeof(StrideScaledSlab);
+}
+
 // Room for one row of activations, whatever the instruction set.
 constexpr uint64_t SlabRowBytes(const WeightForm& form, int columns) {
-  const uint64_t slab_bytes = !form.coded()                ? sizeof(FloatSlab)
-                              : form.group_scale_bits != 0 ? sizeof(SlabScaledSlab)
-                              : form.code_bits == 8        ? sizeof(FinelyScaledSlab)
-                                                           : sizeof(StrideScaledSlab);
-  return slab_bytes * CeilDiv(columns, kSlabColumns);
+  return SlabBytes(form) * CeilDiv(columns, kSlabColumns);
 }
 
 }  // namespace llmc::cpu

@@ -7,6 +7,7 @@
 #endif
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "runtime/cpu/kernels/integer_tile-inl.h"
@@ -37,14 +38,14 @@ HWY_INLINE F32 SharedTotals(F32 lanes) {
   return pairs + hn::ReverseBlocks(kF32, pairs);
 }
 
-// The magnitude that kMaxCode stands for, in a block of the form's size. It is the largest value's,
-// except in the rare block whose sums would then overflow.
-template <WeightForm kForm>
+// The magnitude that kMaxCode stands for, among kCount values. It is the largest one's, except in
+// the rare case that a group's sums would then overflow.
+template <WeightForm kForm, int kCount = kForm.block_size>
 HWY_INLINE float BlockMagnitude(const float* values) {
   constexpr int kSharing = kForm.group_size / 2;
   constexpr float kLimit = NarrowSumLimit(kForm.code_bits, kSharing);
   F32 largest = hn::Zero(kF32);
-  for (int group = 0; group < kForm.block_size; group += kForm.group_size) {
+  for (int group = 0; group < kCount; group += kForm.group_size) {
     F32 sum = hn::Zero(kF32);
     F32 magnitude = hn::Zero(kF32);
     LLMC_UNROLL for (int k = 0; k < kForm.group_size; k += kLanes) {
@@ -105,20 +106,54 @@ void Quantize(const float* values, int strides, StrideScaledSlab& slab) {
   }
 }
 
-template <WeightForm kForm>
-void Quantize(const float* values, SlabScaledSlab& slab) {
+// Rounds each group's values times inverse_scale(group), and records the sum of its codes times
+// multiplier(group).
+template <WeightForm kForm, class InverseScale, class Multiplier>
+HWY_INLINE void RoundGroups(const float* values, const InverseScale& inverse_scale,
+                            const Multiplier& multiplier, SlabScaledSlab& slab) {
   constexpr int kGroupVectors = kForm.group_size / kLanes;
-  const float magnitude = BlockMagnitude<kForm>(values);
-  slab.scale = magnitude * (1 / kMaxCode);
-  const auto inverse_scale = [&](int) HWY_ATTR { return hn::Set(kF32, kMaxCode / magnitude); };
   for (int column = 0, group = 0; column < kSlabColumns; column += kStrideColumns) {
+    const auto for_vector = [&](int v) HWY_ATTR {
+      return hn::Set(kF32, inverse_scale(group + v / kGroupVectors));
+    };
     I32 codes[kStrideVectors];
-    RoundStride(values + column, inverse_scale, codes, &slab.codes[column]);
+    RoundStride(values + column, for_vector, codes, &slab.codes[column]);
     LLMC_UNROLL for (int v = 0; v < kStrideVectors; v += kGroupVectors, ++group) {
       const int place = (group & ~3) | (group & 1) << 1 | (group & 2) >> 1;
-      slab.group_sums[place] = static_cast<int16_t>(SumOf<kGroupVectors>(codes + v));
+      slab.group_sums[place] =
+          static_cast<int16_t>(multiplier(group) * SumOf<kGroupVectors>(codes + v));
     }
   }
+}
+
+template <WeightForm kForm>
+void Quantize(const float* values, SlabScaledSlab& slab) {
+  const float magnitude = BlockMagnitude<kForm>(values);
+  slab.scale = magnitude * (1 / kMaxCode);
+  RoundGroups<kForm>(
+      values, [&](int) { return kMaxCode / magnitude; }, [](int) { return 1; }, slab);
+}
+
+template <WeightForm kForm>
+void Quantize(const float* values, GroupScaledSlab& slab) {
+  constexpr int kGroups = kSlabColumns / kForm.group_size;
+  // With more, a group's sum would not fit in 16 bits, nor a slab's products in 32.
+  constexpr float kMaxMultiplier = 16;
+  float magnitudes[kGroups];
+  for (int group = 0; group < kGroups; ++group) {
+    magnitudes[group] = BlockMagnitude<kForm, kForm.group_size>(values + group * kForm.group_size);
+  }
+  const float unit = std::ranges::max(magnitudes) / kMaxMultiplier;
+  slab.scale = unit * (1 / kMaxCode);
+  int multipliers[kGroups];
+  for (int group = 0; group < kGroups; ++group) {
+    const float ratio = std::min(kMaxMultiplier, std::ceil(magnitudes[group] / unit));
+    multipliers[group] = std::max(1, static_cast<int>(ratio));
+    slab.multipliers[group] = multipliers[group] * (kNarrowSums ? 0x10001 : 1);
+  }
+  RoundGroups<kForm>(
+      values, [&](int group) { return kMaxCode / (unit * static_cast<float>(multipliers[group])); },
+      [&](int group) { return multipliers[group]; }, slab);
 }
 
 #if HWY_TARGET == HWY_AVX2

@@ -16,13 +16,15 @@ namespace llmc::cpu::HWY_NAMESPACE {
 // One block's scales and minimums, as the operands that the sums need.
 template <WeightForm kForm>
 class GroupScales {
-  static_assert(kForm.code_bits < 8);
+  static_assert(kForm.code_bits < 8 && (!kForm.has_min || kForm.zero_point == 0));
+  static constexpr bool kHasMultipliers = kForm.group_size == 16;
 
  public:
+  using Slab = std::conditional_t<kHasMultipliers, GroupScaledSlab, SlabScaledSlab>;
+
   HWY_INLINE void Unpack(const uint8_t* block) {
     LoadBlockScales<kForm>(block, blocks_);
     LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-      if (!kForm.has_min) blocks_[v].min = blocks_[v].scale * hn::Set(kF32, kForm.zero_point);
       LLMC_UNROLL for (int quad = 0; quad < kGroups / 4; ++quad) {
         LLMC_UNROLL for (int parity = 0; parity < 2; ++parity) {
           const I16 scales = LoadPair(block, quad, parity, v);
@@ -35,23 +37,26 @@ class GroupScales {
   }
 
   template <int kTokens, class Codes>
-  HWY_INLINE void AddStride(const Codes& codes, const SlabScaledSlab* slabs, int64_t stride,
+  HWY_INLINE void AddStride(const Codes& codes, const Slab* slabs, int64_t stride,
                             I32 (&totals)[kTokens][kPanelVectors]) const {
     constexpr int kGroupQuads = kForm.group_size / 4;
     constexpr int kStrideGroups = kStrideQuads / kGroupQuads;
     LLMC_UNROLL for (int group = 0; group < kStrideGroups; ++group) {
+      const int64_t index = stride * kStrideGroups + group;
       Sum sums[kTokens][kPanelVectors];
       SumQuads<kGroupQuads>(codes, slabs, stride, group * kGroupQuads, sums);
       LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
         LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-          totals[t][v] += WidenTimes(sums[t][v], scales_[stride * kStrideGroups + group][v]);
+          Sum scale = scales_[index][v];
+          if constexpr (kHasMultipliers) scale *= BroadcastWord(kSum, &slabs[t].multipliers[index]);
+          totals[t][v] += WidenTimes(sums[t][v], scale);
         }
       }
     }
   }
 
   // Takes away what the minimums or the zero point stand for, and applies the block's scales.
-  HWY_INLINE void Finish(const I32 (&totals)[kPanelVectors], const SlabScaledSlab& slab,
+  HWY_INLINE void Finish(const I32 (&totals)[kPanelVectors], const Slab& slab,
                          float* products) const {
     I32 offsets[kPanelVectors];
     LLMC_UNROLL for (int pair = 0; pair < kGroups / 2; ++pair) {
@@ -63,8 +68,11 @@ class GroupScales {
     }
     LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
       float* out = products + v * kLanes;
-      const F32 sum = hn::NegMulAdd(hn::ConvertTo(kF32, offsets[v]), blocks_[v].min,
-                                    hn::ConvertTo(kF32, totals[v]) * blocks_[v].scale);
+      // A total may have wrapped around, which taking the zero point away undoes.
+      const I32 total =
+          kForm.has_min ? totals[v] : totals[v] - offsets[v] * hn::Set(kI32, kForm.zero_point);
+      F32 sum = hn::ConvertTo(kF32, total) * blocks_[v].scale;
+      if (kForm.has_min) sum = hn::NegMulAdd(hn::ConvertTo(kF32, offsets[v]), blocks_[v].min, sum);
       hn::Store(hn::MulAdd(sum, hn::Set(kF32, slab.scale), hn::Load(kF32, out)), kF32, out);
     }
   }
@@ -97,7 +105,7 @@ class GroupScales {
 template <WeightForm kForm>
 class SlabScaledProduct {
  public:
-  using Slab = SlabScaledSlab;
+  using Slab = GroupScales<kForm>::Slab;
   static constexpr int kTileTokens = kIntegerTileTokens;
 
   static void StoreSlab(const float* values, int /*strides*/, Slab& slab) {

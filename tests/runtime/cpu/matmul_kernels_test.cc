@@ -103,6 +103,7 @@ TEST_P(MatmulKernelsTest, DoNotOverflowWhenEveryProductIsTheLargest) {
   largest.read_row = [&](int64_t row, UnpackedRow& out) {
     tensor_.read_row(row, out);
     std::ranges::fill(out.codes, std::min((1 << form_.code_bits) - 1, 127));
+    std::ranges::fill(out.group_scales, std::min((1 << form_.group_scale_bits) - 1, 127));
   };
   std::vector<float> activations(kColumns, 3);
   activations.resize(2 * kColumns, -3);
