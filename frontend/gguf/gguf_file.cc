@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 #include <iterator>
 #include <utility>
 
@@ -92,8 +91,7 @@ class Parser {
   template <typename T>
   T Read() {
     T value{};
-    const std::string_view bytes = Take(sizeof(T));
-    if (status_.ok()) std::memcpy(&value, bytes.data(), sizeof(T));
+    Take(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 
