@@ -17,7 +17,8 @@ namespace {
 
 // The most that a kernel may declare statically.
 constexpr int kSharedBytes = 48 << 10;
-constexpr int kRegistersPerMultiprocessor = 64 << 10;
+// On a multiprocessor. Each may then have 128 registers.
+constexpr int kResidentThreads = 512;
 // Each compilation under way takes tens of megabytes.
 constexpr unsigned kMaxCompileThreads = 8;
 
@@ -68,14 +69,13 @@ class CudaTarget final : public GpuTarget {
   }
 
  private:
-  // Left to itself, the assembler spills a few registers to fit one more block on a multiprocessor.
-  // Told how many must fit, it tries harder not to, so that number falls until nothing spills.
+  // Left to itself, the assembler delays loads and even spills, to fit more blocks on a
+  // multiprocessor. So it is told how many must fit, and that number falls until nothing spills.
   absl::Status Run(Job& job) const {
     const Kernel& kernel = *job.kernel;
-    ASSIGN_OR_RETURN(job.result, nvrtc_.Compile(kernel.source, job.architecture));
-    int blocks = kRegistersPerMultiprocessor / (kernel.threads * job.result.cubin.registers);
-    for (; job.result.cubin.spill_bytes > 0 && blocks > 0; --blocks) {
+    for (int blocks = kResidentThreads / kernel.threads; blocks > 0; blocks /= 2) {
       ASSIGN_OR_RETURN(job.result, nvrtc_.Compile(kernel.source, job.architecture, blocks));
+      if (job.result.cubin.spill_bytes == 0) break;
     }
     return absl::OkStatus();
   }
