@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "absl/log/check.h"
@@ -14,14 +15,14 @@ thread_local Builder* current_builder = nullptr;
 // Walks backwards, so that every use is seen before its definition.
 void RemoveUnused(Region& region, std::vector<bool>& used) {
   Region kept;
-  for (auto statement = region.rbegin(); statement != region.rend(); ++statement) {
-    RemoveUnused(statement->body, used);
-    const bool nests = statement->op == Op::kIf || statement->op == Op::kFor;
+  for (Statement& statement : std::views::reverse(region)) {
+    RemoveUnused(statement.body, used);
+    const bool nests = statement.op == Op::kIf || statement.op == Op::kFor;
     const bool needed =
-        nests ? !statement->body.empty() : statement->result == kNoValue || used[statement->result];
+        nests ? !statement.body.empty() : statement.result == kNoValue || used[statement.result];
     if (!needed) continue;
-    for (const ValueId operand : statement->operands) used[operand] = true;
-    kept.push_back(std::move(*statement));
+    for (const ValueId operand : statement.operands) used[operand] = true;
+    kept.push_back(std::move(statement));
   }
   std::ranges::reverse(kept);
   region = std::move(kept);

@@ -44,10 +44,10 @@ void Cells::Store(int operand, const Floats& values) const {
   }
 }
 
-Floats Cells::Mask(Floats values, Float filler) const {
+Floats Cells::Mask(Floats values) const {
   const int lanes = VectorLanes();
   for (int i = 0; i < count; ++i) {
-    values[i] = Select(column + i / lanes * lanes < width, values[i], filler);
+    values[i] = Select(column + i / lanes * lanes < width, values[i], 0);
   }
   return values;
 }

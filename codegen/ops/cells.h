@@ -20,8 +20,8 @@ struct Cells {
   // From an f32 vector of the weights, which has a value for each column.
   Floats LoadVector(int operand) const;
   void Store(int operand, const Floats& values) const;
-  // Puts `filler` in the place of the values past the row's end.
-  Floats Mask(Floats values, Float filler = 0) const;
+  // Puts zeros in the place of the values past the row's end.
+  Floats Mask(Floats values) const;
 
  private:
   // The most columns that are aligned together in every row.
