@@ -9,6 +9,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
+#include <vector>
 
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
@@ -42,7 +44,7 @@ class CommandLine {
     // A file size limit then fails the write, with a message, instead of killing the process.
     std::signal(SIGXFSZ, SIG_IGN);
     try {
-      app_.parse(argc, argv);
+      app_.parse(LiteralArguments(argc, argv));
       if (!chosen_) return WrongUsage("a command is required");
       const absl::Status status = chosen_();
       return status.ok() ? 0 : Fail(status.message(), kFailure);
@@ -58,6 +60,19 @@ class CommandLine {
  private:
   static constexpr int kFailure = 1;
   static constexpr int kWrongUsage = 2;
+
+  // The arguments in reverse, as CLI11 takes them. It gives meaning to a value in brackets, unless
+  // every character is doubled.
+  static std::vector<std::string> LiteralArguments(int argc, char** argv) {
+    std::vector<std::string> arguments;
+    for (int index = argc - 1; index > 0; --index) {
+      const std::string_view given = argv[index];
+      const size_t copies = given.starts_with('[') && given.ends_with(']') ? 2 : 1;
+      std::string& argument = arguments.emplace_back();
+      for (const char letter : given) argument.append(copies, letter);
+    }
+    return arguments;
+  }
 
   int Fail(std::string_view message, int exit_status) const {
     absl::FPrintF(stderr, "%s: error: %s\n", app_.get_name(), message);

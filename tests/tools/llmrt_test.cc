@@ -137,6 +137,15 @@ TEST_F(LlmrtTest, StopsBeforeAStopString) {
   const json reply = Generate(flags + " --stop " + text[letter] + " --stop 'never said'");
   EXPECT_EQ(reply["text"], text.substr(0, letter));
   EXPECT_EQ(reply["finish_reason"], "stop");
+  for (const char* option : {" --stop ", " --stop="}) {
+    EXPECT_EQ(Generate(flags + option + "'[" + text[letter] + "]'")["text"], text);
+  }
+}
+
+TEST_F(LlmrtTest, BracketsInAPromptAreText) {
+  Write("prompt.txt", "[[11]]");
+  EXPECT_EQ(Generate("-n 0 -p '[[11]]'")["prompt_tokens"],
+            Generate("-n 0 -f prompt.txt")["prompt_tokens"]);
 }
 
 TEST_F(LlmrtTest, RunsToTheEndOfTheContext) {

@@ -57,8 +57,12 @@ void Declare(CLI::App& command, RunCommand& run) {
   AddNumber(command, "-n,--predict,--n-predict", run.max_tokens, -2, kMaxTokens,
             "The most tokens to generate; by default no limit");
   AddSamplingFlags(command, run.sampling, run.seed);
-  command.add_option("--stop,-r,--reverse-prompt", run.stops, "Stop before this text; may repeat")
-      ->allow_extra_args(false);
+  command
+      .add_option_function<std::string>(
+          "--stop,-r,--reverse-prompt",
+          [&run](const std::string& text) { run.stops.push_back(text); },
+          "Stop before this text; may repeat")
+      ->trigger_on_parse();
   command.add_flag("--ignore-eos", run.ignore_eos, "Go on past end tokens");
   command.add_flag("--json", run.json, "Print one JSON object instead of streaming text");
   AddString(command, "--logits", run.logits_path, "Write every token's logits to a NumPy file")
