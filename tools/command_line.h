@@ -18,6 +18,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "tools/prompt.h"
+#include "tools/usage_error.h"
 
 namespace llmc {
 
@@ -47,6 +48,7 @@ class CommandLine {
       app_.parse(LiteralArguments(argc, argv));
       if (!chosen_) return WrongUsage("a command is required");
       const absl::Status status = chosen_();
+      if (IsUsageError(status)) return WrongUsage(status.message());
       return status.ok() ? 0 : Fail(status.message(), kFailure);
     } catch (const CLI::Success& request) {  // For the help or the version.
       return app_.exit(request);
@@ -54,6 +56,8 @@ class CommandLine {
       return WrongUsage(error.what());
     } catch (const std::bad_alloc&) {
       return Fail("out of memory", kFailure);
+    } catch (const std::system_error& error) {
+      return Fail(absl::StrCat("cannot start a thread: ", error.what()), kFailure);
     }
   }
 
@@ -115,7 +119,8 @@ CLI::Option* AddNumber(CLI::App& command, const std::string& names, Number& numb
 inline void AddDeviceOptions(CLI::App& command, int& device, int& threads) {
   AddNumber(command, "--device,--main-gpu", device, 0, 1024,
             "Which of the target's devices, as `llmrt devices` numbers them");
-  AddNumber(command, "-t,--threads", threads, 0, 1024, "CPU threads; by default one for each core");
+  AddNumber(command, "-t,--threads", threads, -1, 1024, "CPU threads; by default one for each core")
+      ->transform([](const std::string& text) { return text == "-1" ? "0" : text; });
 }
 
 // Adds an option whose value may be empty, which CLI11 would take for no value at all.

@@ -46,7 +46,8 @@ absl::Status PlanFile::Parse() {
   std::memcpy(&preamble, bytes.data(), sizeof(preamble));
   if (preamble.format_version != kPlanFormatVersion) {
     return Unsupported("the plan has format version ", preamble.format_version,
-                       ", and this release reads version ", kPlanFormatVersion, "; upgrade llmc");
+                       ", and this release reads version ", kPlanFormatVersion,
+                       "; upgrade llmc, or compile the model again");
   }
 
   const uint64_t body_bytes = bytes.size() - kWeightsOffset;

@@ -20,9 +20,9 @@ absl::Status CheckTokens(absl::Span<const int32_t> tokens, const ModelInfo& mode
 
 absl::Status CheckPromptFits(size_t prompt_tokens, int context) {
   if (prompt_tokens <= context) return absl::OkStatus();
-  return absl::OutOfRangeError(absl::StrCat("the prompt has ", prompt_tokens,
-                                            " tokens, but the context holds ", context,
-                                            "; shorten it, or raise the context with -c"));
+  return absl::OutOfRangeError(
+      absl::StrCat("the prompt has ", prompt_tokens, " tokens, but the context holds ", context,
+                   "; shorten it, or raise -c if the model and the memory allow"));
 }
 
 absl::Status Feed(Engine& engine, const Chunk& chunk,

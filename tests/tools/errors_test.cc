@@ -27,6 +27,8 @@ TEST_F(ErrorsTest, WrongUsage) {
   ExpectError("llmrt run plan.bin --top-p 1.5", {"--top-p", "0 to 1"}, kWrongUsage);
   ExpectError("llmrt run plan.bin --temp nan", {"--temp"}, kWrongUsage);
   ExpectError("llmrt bench plan.bin -r 0", {"--repetitions"}, kWrongUsage);
+  ExpectError("llmrt bench plan.bin -p 0 -n 0", {"nothing to measure"}, kWrongUsage);
+  ExpectError("llmc compile \"$DATA/llama\" --arch hopper", {"hopper", "sm_90"}, kWrongUsage);
 }
 
 TEST_F(ErrorsTest, AMissingCutOffOrForeignModel) {

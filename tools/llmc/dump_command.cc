@@ -11,6 +11,7 @@
 #include "tools/llmc/input.h"
 #include "tools/llmc/reports.h"
 #include "tools/output.h"
+#include "tools/usage_error.h"
 
 namespace llmc {
 namespace {
@@ -43,7 +44,8 @@ absl::StatusOr<std::string> Dump(const Plan& plan, const DumpCommand& command) {
   if (command.stage == "imported" || command.stage == "fused") {
     return GraphDump(plan, command.stage == "fused", command.format);
   }
-  if (command.format == "dot") return Invalid("only the imported and fused stages have a dot form");
+  if (command.format == "dot")
+    return UsageError("only the imported and fused stages have a dot form");
   const ReportFormat format = command.format == "json" ? ReportFormat::kJson : ReportFormat::kText;
   ASSIGN_OR_RETURN(const MemoryFit fit,
                    FitInMemory(plan, {.context = command.context}, UINT64_MAX));

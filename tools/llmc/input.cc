@@ -8,6 +8,7 @@
 #include "compiler/plan_import.h"
 #include "frontend/import.h"
 #include "runtime/devices.h"
+#include "tools/usage_error.h"
 
 namespace llmc {
 namespace {
@@ -28,12 +29,12 @@ absl::StatusOr<CompileOptions> ParseFlags(const CompileFlags& flags) {
   } else if (flags.target == "auto" || flags.target == "cuda") {
     options.target = Target::kCuda;
   } else {
-    if (!flags.architectures.empty()) return Invalid("--arch applies only to --target cuda");
+    if (!flags.architectures.empty()) return UsageError("--arch applies only to --target cuda");
     options.target = flags.target == "cpu" ? Target::kCpu : Target::kVulkan;
   }
   for (const std::string& name : flags.architectures) {
     if (!absl::SimpleAtoi(absl::StripPrefix(name, "sm_"), &options.variants.emplace_back())) {
-      return Invalid("'", name, "' is not a CUDA architecture such as sm_90");
+      return UsageError(absl::StrCat("'", name, "' is not a CUDA architecture such as sm_90"));
     }
   }
   if (flags.weights != "auto") {

@@ -10,6 +10,7 @@
 #include "tools/llmrt/loading.h"
 #include "tools/llmrt/statistics.h"
 #include "tools/output.h"
+#include "tools/usage_error.h"
 
 namespace llmc {
 namespace {
@@ -95,7 +96,7 @@ absl::Status PrintJson(const BenchCommand& command, const Engine& engine,
 
 absl::Status BenchCommand::Run() const {
   if (prompt_tokens == 0 && generated_tokens == 0) {
-    return Invalid("-p and -n are both 0, so there is nothing to measure");
+    return UsageError("-p and -n are both 0, so there is nothing to measure");
   }
   const int context = depth + std::max(prompt_tokens, generated_tokens);
   if (plan.context > 0 && plan.context < context) {
