@@ -2,12 +2,30 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
+
+#include "base/status.h"
 
 namespace llmc {
 
 absl::Status Print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     return absl::ErrnoToStatus(errno, "cannot write to standard output");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckOutputPath(const std::string& path, absl::Span<const std::string> inputs) {
+  std::error_code ignored;
+  for (const std::string& input : inputs) {
+    if (std::filesystem::equivalent(input, path, ignored)) {
+      return Invalid("the output ", path, " is an input too; choose another name");
+    }
+  }
+  if ((path.ends_with(".gguf") || path.ends_with(".safetensors") || path.ends_with(".json")) &&
+      std::filesystem::exists(path, ignored)) {
+    return Invalid("the output ", path,
+                   " exists, and is named like a model's file; choose another name");
   }
   return absl::OkStatus();
 }

@@ -101,8 +101,11 @@ TEST_F(ErrorsTest, AResultThatCannotBeWritten) {
   ExpectError("llmc dump plan.bin > /dev/full", {"standard output"});
   ExpectError("llmrt run plan.bin -p a --logits absent/out.npy", {"absent/out.npy"});
   ExpectError("llmrt run plan.bin -p a --logits ''", {"cannot write"});
-  ExpectError("llmrt run plan.bin -p a --logits ./plan.bin", {"overwrite plan.bin"});
-  ExpectError("llmc compile plan.bin -o ./plan.bin", {"is the input"});
+  ExpectError("llmrt run plan.bin -p a --logits ./plan.bin", {"is an input"});
+  Write("model.gguf", "weights");
+  ExpectError("llmrt run plan.bin -p a --logits model.gguf", {"a model's file"});
+  ExpectError("llmc compile plan.bin -o model.gguf", {"a model's file"});
+  ExpectError("llmc compile plan.bin -o ./plan.bin", {"is an input"});
 }
 
 TEST_F(ErrorsTest, AFailedCompileLeavesThePlanUntouched) {

@@ -1,5 +1,4 @@
 #include <cstdio>
-#include <filesystem>
 #include <set>
 
 #include "absl/strings/str_format.h"
@@ -10,23 +9,10 @@
 #include "runtime/plan/placement.h"
 #include "tools/llmc/commands.h"
 #include "tools/llmc/input.h"
+#include "tools/output.h"
 
 namespace llmc {
 namespace {
-
-// A slip after -o must not cost a model, or one of its shards or settings.
-absl::Status CheckOutput(const std::string& model, const std::filesystem::path& output) {
-  std::error_code ignored;
-  if (std::filesystem::equivalent(model, output, ignored)) {
-    return Invalid("the output ", output.string(), " is the input; give -o another name");
-  }
-  const std::filesystem::path extension = output.extension();
-  if ((extension == ".gguf" || extension == ".safetensors" || extension == ".json") &&
-      std::filesystem::exists(output, ignored) && !IsPlan(output)) {
-    return Invalid("the output ", output.string(), " is a model's file; give -o another name");
-  }
-  return absl::OkStatus();
-}
 
 std::string MatrixForms(const Plan& plan) {
   std::set<std::string> names;
@@ -40,7 +26,7 @@ std::string MatrixForms(const Plan& plan) {
 
 absl::Status CompileCommand::Run() const {
   const absl::Time start = absl::Now();
-  RETURN_IF_ERROR(CheckOutput(model, output));
+  RETURN_IF_ERROR(CheckOutputPath(output, {model}));
   ASSIGN_OR_RETURN(Compilation compilation, LowerInput(model, flags));
   RETURN_IF_ERROR(compilation.Write(output));
   const Plan& plan = compilation.plan();

@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <cstdio>
-#include <filesystem>
 #include <random>
-#include <system_error>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -61,12 +59,8 @@ absl::StatusOr<ReplyRequest> MakeRequest(const RunCommand& command, const ModelI
 absl::StatusOr<std::optional<NpyWriter>> CreateLogitsFile(const RunCommand& command,
                                                           const ModelInfo& model) {
   if (!command.logits_path) return std::nullopt;
-  for (const std::string& input : {command.plan.path, command.prompt.file.value_or("")}) {
-    std::error_code error;
-    if (std::filesystem::equivalent(*command.logits_path, input, error)) {
-      return Invalid("--logits would overwrite ", input, "; give another path");
-    }
-  }
+  RETURN_IF_ERROR(
+      CheckOutputPath(*command.logits_path, {command.plan.path, command.prompt.file.value_or("")}));
   return NpyWriter::Create(*command.logits_path, model.vocabulary_size);
 }
 
