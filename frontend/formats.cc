@@ -195,6 +195,11 @@ const Format* FindFormat(std::string_view name) {
   return found == kFormats.end() ? nullptr : found;
 }
 
+std::string FormatNameOf(const WeightForm& form) {
+  const auto* found = std::ranges::find(kFormats, form, &Format::form);
+  return found == kFormats.end() ? FormName(form) : std::string(found->name);
+}
+
 std::string FormatNames() {
   return absl::StrJoin(kFormats, ", ",
                        [](std::string* out, const Format& format) { out->append(format.name); });

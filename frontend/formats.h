@@ -22,6 +22,9 @@ struct Format {
 // Null if the format is not supported.
 const Format* FindFormat(std::string_view name);
 
+// What users call a form: the name of the format that has it.
+std::string FormatNameOf(const WeightForm& form);
+
 // The supported formats, for messages.
 std::string FormatNames();
 

@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "base/byte_count.h"
 #include "base/status.h"
+#include "frontend/formats.h"
 #include "runtime/plan/placement.h"
 #include "tools/llmc/commands.h"
 #include "tools/llmc/input.h"
@@ -17,7 +18,7 @@ namespace {
 std::string MatrixForms(const Plan& plan) {
   std::set<std::string> names;
   for (const Weight& weight : plan.weights) {
-    if (LayoutOf(weight).order != WeightOrder::kVector) names.insert(FormName(weight.form));
+    if (LayoutOf(weight).order != WeightOrder::kVector) names.insert(FormatNameOf(weight.form));
   }
   return absl::StrJoin(names, ", ");
 }
