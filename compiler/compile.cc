@@ -17,7 +17,9 @@ namespace llmc {
 absl::StatusOr<Compilation> Compilation::Lower(Model model, const CompileOptions& options) {
   Compilation compilation;
   ASSIGN_OR_RETURN(compilation.backend_, MakeBackend(options.target, options.variants));
-  RETURN_IF_ERROR(SetWeightPrecision(options.weights, model.graph, model.weights));
+  if (options.weights || !options.keep_weights) {
+    RETURN_IF_ERROR(SetWeightPrecision(options.weights, model.graph, model.weights));
+  }
   compilation.weights_ = std::move(model.weights);
 
   Plan& plan = *compilation.plan_;

@@ -18,6 +18,8 @@ struct CompileOptions {
   std::vector<int> variants;          // See MakeBackend.
   std::optional<WeightForm> weights;  // See SetWeightPrecision.
   std::vector<std::string> disabled_passes;
+  // With no `weights`, stores even f32 matrices as they are.
+  bool keep_weights = false;
 };
 
 class Compilation {

@@ -73,6 +73,12 @@ TEST_F(LlmcTest, VerifyPassesAPlanAndFindsAChangedWeight) {
   ExpectError("llmc verify plan.bin", {"plan.bin"});
 }
 
+TEST_F(LlmcTest, APlanKeepsItsPrecisionWhenCompiledAgain) {
+  Output("llmc compile \"$DATA/gpt2\" --target cpu --weights f32");
+  Output("llmc compile plan.bin --target cpu -o again.bin");
+  EXPECT_TRUE(Read("again.bin") == Read("plan.bin"));
+}
+
 TEST_F(LlmcTest, TokenizeReadsEveryKindOfModel) {
   Compile();
   for (const char* model : {"\"$DATA/llama\"", "\"$DATA/llama.gguf\"", "plan.bin"}) {

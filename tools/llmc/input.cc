@@ -59,7 +59,8 @@ bool IsPlan(const std::string& path) {
 
 absl::StatusOr<Compilation> LowerInput(const std::string& path, const CompileFlags& flags) {
   ASSIGN_OR_RETURN(Model model, Import(path));
-  ASSIGN_OR_RETURN(const CompileOptions options, ParseFlags(flags));
+  ASSIGN_OR_RETURN(CompileOptions options, ParseFlags(flags));
+  options.keep_weights = IsPlan(path);  // Their precision was chosen when the plan was made.
   return Compilation::Lower(std::move(model), options);
 }
 
