@@ -38,7 +38,18 @@ absl::Status WritePiece(const Tensor& tensor, const Piece& piece, const AtomicFi
   thread_local std::vector<uint8_t> packed;
   const WeightLayout layout = LayoutOf(*piece.weight);
   packed.resize(piece.panels * layout.panel_bytes());
-  PackPanels(tensor, layout, piece.first_panel, absl::MakeSpan(packed));
+  // Kernels saturate and round, which could turn such a weight into fluent nonsense.
+  bool finite = true;
+  const auto read_and_check = [&](int64_t row, UnpackedRow& out) {
+    tensor.read_row(row, out);
+    finite = finite && IsFinite(tensor.form, out);
+  };
+  PackPanels({tensor.form, tensor.rows, tensor.columns, read_and_check}, layout, piece.first_panel,
+             absl::MakeSpan(packed));
+  if (!finite) {
+    return Invalid("the weight ", piece.weight->name,
+                   " has values that are not finite; the model's file is probably damaged");
+  }
   std::atomic_ref(piece.weight->checksum) += WeightChecksum(layout, piece.first_panel, packed);
   return file.WriteAt(
       kWeightsOffset + piece.weight->offset + piece.first_panel * layout.panel_bytes(), packed);

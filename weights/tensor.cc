@@ -26,6 +26,18 @@ void Narrow(absl::Span<const float> values, uint8_t* out) {
   }
 }
 
+// An exponent of all ones marks an infinity or a NaN.
+template <typename Bits>
+bool NoneHas(Bits exponent, const void* values, size_t bytes) {
+  Bits found = 0;
+  for (size_t i = 0; i < bytes; i += sizeof(Bits)) {
+    Bits bits;
+    std::memcpy(&bits, static_cast<const uint8_t*>(values) + i, sizeof(Bits));
+    found |= (bits & exponent) == exponent;
+  }
+  return found == 0;
+}
+
 void DecodeCodes(const WeightForm& form, const UnpackedRow& row, absl::Span<float> out) {
   const size_t group_size = form.group_size;
   for (size_t group = 0; group < out.size() / group_size; ++group) {
@@ -54,6 +66,24 @@ UnpackedRow::UnpackedRow(const WeightForm& form, int64_t columns) {
     block_mins.resize(block_scales.size());
     group_mins.resize(group_scales.size());
   }
+}
+
+bool IsFinite(const WeightForm& form, const UnpackedRow& row) {
+  constexpr uint16_t kF16Exponent = 0x7c00;
+  constexpr uint16_t kBf16Exponent = 0x7f80;
+  constexpr uint32_t kF32Exponent = 0x7f800000;
+  switch (form.encoding) {
+    case Encoding::kF32:
+      return NoneHas(kF32Exponent, row.values.data(), row.values.size());
+    case Encoding::kF16:
+      return NoneHas(kF16Exponent, row.values.data(), row.values.size());
+    case Encoding::kBf16:
+      return NoneHas(kBf16Exponent, row.values.data(), row.values.size());
+    case Encoding::kCodes:
+      break;
+  }
+  return NoneHas(kF16Exponent, row.block_scales.data(), 2 * row.block_scales.size()) &&
+         NoneHas(kF16Exponent, row.block_mins.data(), 2 * row.block_mins.size());
 }
 
 void DecodeRow(const WeightForm& form, const UnpackedRow& row, absl::Span<float> out) {

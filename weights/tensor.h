@@ -31,6 +31,9 @@ struct Tensor {
   std::function<void(int64_t row, UnpackedRow& out)> read_row;
 };
 
+// Whether every value of the row is finite.
+bool IsFinite(const WeightForm& form, const UnpackedRow& row);
+
 void DecodeRow(const WeightForm& form, const UnpackedRow& row, absl::Span<float> out);
 
 // All of a tensor's values, row after row.

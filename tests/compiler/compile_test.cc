@@ -1,6 +1,7 @@
 #include "compiler/compile.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/plan_import.h"
 #include "ir/text.h"
@@ -40,6 +41,19 @@ TEST(Compile, NarrowsF32MatricesToATypeThatHoldsThem) {
   EXPECT_EQ(StoredForm(1e-6F, std::nullopt).value(), kBf16Form);
   EXPECT_EQ(StoredForm(1, kF32Form).value(), kF32Form);
   EXPECT_THAT(StoredForm(-1e5F, kF16Form), FailsWith("too large for f16"));
+}
+
+TEST(Compile, RefusesWeightsThatAreNotFinite) {
+  const Tensor with_nan = TensorFromValues(std::vector(32, std::nanf("")), 1, 32);
+  const Tensor infinite_scale{ParseForm("c8_z0_g32").value(), 1, 32,
+                              [](int64_t, UnpackedRow& out) { out.block_scales[0] = 0x7c00; }};
+  for (const Tensor& tensor :
+       {with_nan, ConvertTo(kF16Form, with_nan), ConvertTo(kBf16Form, with_nan), infinite_scale}) {
+    RandomModelBuilder b(/*vocabulary_size=*/1);
+    const ir::Value logits = ir::Matmul(b.OutputRows(b.Embed(32)), b.Weight(tensor));
+    EXPECT_THAT(CompileAndOpen(std::move(b).Finish(logits), {.keep_weights = true}),
+                FailsWith("not finite"));
+  }
 }
 
 TEST(Compile, RefusesAHeadSizeThatNoKernelHas) {
