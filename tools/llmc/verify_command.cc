@@ -17,14 +17,15 @@ using Tokens = std::vector<int32_t>;
 
 // A step for each of the plan's schedules, longest first, so that short ones have a past to read.
 std::vector<Tokens> StepsFor(const Plan& plan) {
-  std::set<int, std::greater<>> sizes = {24, 5, 1};  // The CPU picks its kernels as it runs.
+  // The CPU picks its kernels as it runs. The first step fills several pages.
+  std::set<int, std::greater<>> sizes = {3 * kPageTokens + 8, 5, 1};
   for (const Launch& launch : plan.launches) sizes.insert(launch.min_rows);
 
   std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a check should repeat.
   std::vector<Tokens> steps;
   for (const int size : sizes) {
-    if (plan.model->context_is_fixed && size > plan.model->context_length) continue;
-    std::ranges::generate(steps.emplace_back(size),
+    const int limit = plan.model->context_is_fixed ? plan.model->context_length : size;
+    std::ranges::generate(steps.emplace_back(std::min(size, limit)),
                           [&] { return random() % plan.model->vocabulary_size; });
   }
   return steps;
