@@ -3,4 +3,3 @@ target_compile_definitions(llmc_command_line INTERFACE LLMC_VERSION="${PROJECT_V
 
 add_subdirectory(llmc)
 add_subdirectory(llmrt)
-add_subdirectory(bench)
