@@ -65,7 +65,7 @@ TEST_P(Conformance, MatmulOfSiblingsInDifferentForms) {
   const WeightForm six_bits = ParseForm("c6_z32_g16_s8_b256").value();
   RandomModelBuilder b(/*vocabulary_size=*/120);
   const Value sum = b.Embed(256) + b.Embed(256);
-  const Value x = ir::RmsNorm(sum, b.Vector(256), 1e-5F);
+  const Value x = ir::RmsNorm(sum, b.Gain(256), 1e-5F);
   const Value gated = ir::Silu(b.Project(x, 120, four_bits)) * b.Project(x, 120, five_bits);
   const Value biased = b.Project(x, 120, six_bits) + b.Vector(120);
   const Value dense = b.Project(x, 120, kF16Form);

@@ -36,6 +36,12 @@ Value RandomModelBuilder::Vector(int width, float spread) {
   return Weight(RandomTensor(kF32Form, 1, width, spread, names_), /*is_vector=*/true);
 }
 
+Value RandomModelBuilder::Gain(int width) {
+  std::vector<float> gains = Decode(RandomTensor(kF32Form, 1, width, /*spread=*/0.2F, names_));
+  for (float& gain : gains) gain += 1;
+  return Weight(TensorFromValues(std::move(gains), 1, width), /*is_vector=*/true);
+}
+
 Value RandomModelBuilder::Embed(int width, const WeightForm& form, float spread) {
   return ir::Lookup(Weight(RandomTensor(form, vocabulary_size_, width, spread, names_)),
                     builder_.TokenIds());
@@ -72,7 +78,7 @@ Model RandomDecoder(const DecoderShape& shape) {
   RandomModelBuilder b(shape.vocabulary);
   const int head_size = shape.width / shape.heads;
   const auto norm = [&](Value x) {
-    const Value gain = b.Vector(shape.width);
+    const Value gain = b.Gain(shape.width);
     return shape.like_gpt2 ? ir::LayerNorm(x, gain, b.Vector(shape.width, 0.2F), 1e-5F)
                            : ir::RmsNorm(x, gain, 1e-5F);
   };

@@ -21,6 +21,8 @@ class RandomModelBuilder {
 
   ir::Value Weight(const Tensor& tensor, bool is_vector = false);
   ir::Value Vector(int width, float spread = 1);
+  // Values near 1, so that what a norm gives stays normally distributed.
+  ir::Value Gain(int width);
   ir::Value Embed(int width, const WeightForm& form = kF32Form, float spread = 1);
   ir::Value Project(ir::Value x, int width, const WeightForm& form = kF32Form);
   ir::Value Rotation(int head_size);
