@@ -1,3 +1,7 @@
+llmc_library(finite SOURCES finite.cc)
+# Every logit of every step is checked, which needs the vectorizer.
+target_compile_options(llmc_finite PRIVATE -O3)
+
 add_subdirectory(plan)
 add_subdirectory(text)
 add_subdirectory(cpu)
@@ -7,5 +11,3 @@ add_subdirectory(vulkan)
 llmc_library(engine
   SOURCES devices.cc engine.cc memory_fit.cc step_builder.cc
   DEPS llmc_cpu_runtime llmc_cuda_runtime llmc_plan llmc_vulkan_runtime)
-# Every logit of every step is checked, which needs the vectorizer.
-set_source_files_properties(engine.cc PROPERTIES COMPILE_OPTIONS -O3)

@@ -1,25 +1,13 @@
 #include "runtime/engine.h"
 
-#include <bit>
 #include <utility>
 
 #include "base/status.h"
 #include "runtime/devices.h"
+#include "runtime/finite.h"
 #include "runtime/memory_fit.h"
 
 namespace llmc {
-namespace {
-
-bool AllFinite(absl::Span<const float> values) {
-  // Only an all-ones exponent carries into the sign bit. With no early exit, this vectorizes.
-  uint32_t carries = 0;
-  for (const float value : values) {
-    carries |= (std::bit_cast<uint32_t>(value) & 0x7f800000U) + 0x00800000U;
-  }
-  return carries >> 31 == 0;
-}
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(std::shared_ptr<const PlanFile> file,
                                                        const EngineOptions& options) {
@@ -52,8 +40,7 @@ absl::StatusOr<absl::Span<const float>> Engine::Run(absl::Span<const Chunk> chun
   ASSIGN_OR_RETURN(const Step* step, steps_.Append(chunks));
   absl::StatusOr<absl::Span<const float>> logits = device_->Run(*step);
   if (logits.ok() && !AllFinite(*logits)) {
-    logits = absl::DataLossError(
-        "the model's logits are not finite; `llmc verify` checks the plan and finds the cause");
+    logits = NotFiniteError();
   }
   if (!logits.ok()) {
     for (const Chunk& chunk : chunks) {

@@ -11,9 +11,13 @@ namespace llmc {
 namespace {
 
 // Cache slots are numbered with 32-bit integers.
-constexpr int64_t kMaxSlots = int64_t{1} << 28;
+constexpr int kMaxSlots = 1 << 28;
 // Kernels index a buffer with 32-bit integers, and Vulkan drivers limit an allocation's size.
 constexpr uint64_t kMaxGpuBufferBytes = uint64_t{1} << 31;
+
+int MaxContext(const MemoryRequest& request) {
+  return std::min(kMaxContext, kMaxSlots / request.sequences);
+}
 
 absl::Status CheckRequest(const ModelInfo& model, const MemoryRequest& request) {
   if (request.sequences < 1 || request.sequences > kMaxStepTokens) {
@@ -23,9 +27,8 @@ absl::Status CheckRequest(const ModelInfo& model, const MemoryRequest& request) 
     return Invalid("this model has only ", model.context_length,
                    " positions, so its context cannot be ", request.context);
   }
-  if (request.context < 0 || request.context > kMaxSlots / request.sequences) {
-    return Invalid("the context can be at most ", kMaxSlots / request.sequences, ", not ",
-                   request.context);
+  if (request.context < 0 || request.context > MaxContext(request)) {
+    return Invalid("the context can be at most ", MaxContext(request), ", not ", request.context);
   }
   return absl::OkStatus();
 }
@@ -75,7 +78,7 @@ absl::StatusOr<MemoryFit> FitInMemory(const Plan& plan, MemoryRequest request,
   RETURN_IF_ERROR(CheckRequest(*plan.model, request));
   const bool may_lower = request.context == 0;
   if (may_lower) {
-    request.context = std::min<int64_t>(plan.model->context_length, kMaxSlots / request.sequences);
+    request.context = std::min(plan.model->context_length, MaxContext(request));
   }
   MemoryLayout memory = LayOut(plan, request);
   const std::string shortfall = Shortfall(plan, memory, available_bytes);

@@ -27,7 +27,9 @@ Int Shift(Op op, Int a, Int count) { return count.Is(0) ? a : Record<Int>(op, a,
 
 // Rounds to the nearest bf16, ties to even, and leaves it in the high half.
 Int RoundToBf16(Float a) {
-  const Int bits = BitsOf(a);
+  // NVIDIA's NaN is all ones, and would carry over into the sign.
+  constexpr int kQuietNan = 0x7FC00000;
+  const Int bits = Min(BitsOf(a), kQuietNan);
   return bits + ((bits >> 16) & 1) + 0x7FFF;
 }
 

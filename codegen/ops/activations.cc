@@ -16,10 +16,12 @@ int ColumnsPerWord(Encoding encoding) {
 // The scale that brings a row's largest value near the top of f16's range.
 Float F16Scale(const PrologueRow& row, int depth) {
   Local largest(1e-20F);
+  Local overflow(0.0F);
   row.ForEachOctet(0, depth, false, [&](const Cells&, const Floats& values) {
     for (const Float value : values) largest = Max(largest, Abs(value));
+    overflow = overflow + NanUnlessFinite(values);
   });
-  return Team::WholeBlock().Max(largest) * 0x1p-15F;
+  return Team::WholeBlock().Max(largest) * 0x1p-15F + Team::WholeBlock().Sum(overflow);
 }
 
 }  // namespace

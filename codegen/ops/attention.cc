@@ -139,7 +139,7 @@ void AttendToRuns(const std::vector<Query>& queries, Rows rows, Int first_token,
           Select(ends_run && RunEndOf(query.token) == run_end, PositionOf(query.token) + 1, 0));
     }
     const Float end = Team::WholeBlock().Max(ToFloat(Select(ends_run, visible.last + 1, 0)));
-    For(0, RoundToInt(end).Within(0, kPositionBound), softmax.tile(),
+    For(0, RoundToInt(end).Within(0, kMaxContext), softmax.tile(),
         [&](Int first) { softmax.AddTile(visible, first); });
   });
 }

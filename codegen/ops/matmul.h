@@ -18,7 +18,7 @@ inline Encoding PieceEncoding(const WeightForm& form) {
 
 // One row in one launch: every block runs the prologue for itself.
 void AddFusedMatvec(const MatmulTask& task, Lowering& lowering);
-// A handful of rows, for which the weights are streamed once.
+// A handful of rows. The weights are streamed once for every eight.
 void AddMatvec(const MatmulTask& task, const ActivationsByEncoding& input, RowRange range,
                Lowering& lowering);
 void AddTiledMatmul(const MatmulTask& task, const ActivationsByEncoding& input, RowRange range,

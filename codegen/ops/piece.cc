@@ -72,6 +72,12 @@ Ints Narrow(Encoding encoding, const Floats& values) {
   return words;
 }
 
+Float NanUnlessFinite(const Floats& values) {
+  Float probe = 0;
+  for (const Float value : values) probe = Fma(value, 0, probe);
+  return probe;
+}
+
 Piece QuantizeQuarter(const Floats& octet) {
   constexpr float kLargestCode = 127;
   const Team team(kQuarters);
@@ -87,8 +93,9 @@ Piece QuantizeQuarter(const Floats& octet) {
   }
   Int sum = 0;
   for (const Int word : words) sum = Dot4(word, 0x01010101, sum);
-  const Float scale = largest * (1 / kLargestCode);
-  return {words, {scale, scale * team.Sum(ToFloat(sum))}};
+  const Float total = team.Sum(ToFloat(sum) + NanUnlessFinite(octet));
+  const Float scale = largest * (1 / kLargestCode) + NanUnlessFinite({total});
+  return {words, {scale, scale * total}};
 }
 
 SharedPieces::SharedPieces(int length, bool has_factors)

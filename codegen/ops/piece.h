@@ -36,6 +36,9 @@ Floats Decode(const WeightForm& form, const Piece& weights);
 Floats Widen(Encoding encoding, const Ints& words);
 Ints Narrow(Encoding encoding, const Floats& values);
 
+// Otherwise zero. Rounding and saturating would hide an overflow, so this is added to their scale.
+Float NanUnlessFinite(const Floats& values);
+
 // A quarter of a coded piece of activations: two words, and the factors of the whole piece. Four
 // consecutive threads give the octets of one piece, and all threads of the block take part.
 Piece QuantizeQuarter(const Floats& octet);

@@ -9,9 +9,6 @@
 
 namespace llmc::simt {
 
-// Far beyond any context, and low enough that sums of positions keep their bounds.
-inline constexpr int kPositionBound = 1 << 24;
-
 inline Int StepField(size_t byte_offset, Int index = 0) {
   return Global<Int>(kStepOperand)[index + byte_offset / sizeof(int32_t)];
 }
@@ -21,12 +18,10 @@ inline Int RowCount(Extent extent) {
                                              : offsetof(Step, output_count));
 }
 
-inline Int Context() {
-  return StepField(offsetof(Step, context)).Within(kPageTokens, kPositionBound);
-}
+inline Int Context() { return StepField(offsetof(Step, context)).Within(kPageTokens, kMaxContext); }
 
 inline Int PositionOf(Int token) {
-  return StepField(offsetof(Step, positions), token).Within(0, kPositionBound);
+  return StepField(offsetof(Step, positions), token).Within(0, kMaxContext);
 }
 
 inline Int SlotOf(Int token) { return StepField(offsetof(Step, slots), token); }

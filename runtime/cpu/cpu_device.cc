@@ -9,6 +9,7 @@
 #include "runtime/cpu/host.h"
 #include "runtime/cpu/scratch.h"
 #include "runtime/cpu/tasks.h"
+#include "runtime/finite.h"
 
 namespace llmc {
 namespace cpu {
@@ -41,12 +42,14 @@ class CpuDevice : public Device {
   }
 
   absl::StatusOr<absl::Span<const float>> Run(const Step& step) override {
+    for (Workspace& workspace : workspaces_) workspace.met_overflow = false;
     const RowCounts rows{step.token_count, step.output_count};
     for (const PreparedLaunch& prepared : launches_) {
       if (!IsScheduled(*prepared.launch, rows)) continue;
       RunTask(*prepared.task, {step, rows[prepared.launch->extent], prepared.operands, *pool_,
                                absl::MakeSpan(workspaces_)});
     }
+    if (std::ranges::any_of(workspaces_, &Workspace::met_overflow)) return NotFiniteError();
     const Plan& plan = file_->plan();
     return absl::Span<const float>(
         static_cast<const float*>(buffers_[plan.logits]),

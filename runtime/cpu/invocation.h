@@ -24,6 +24,8 @@ struct Workspace {
   hwy::AlignedVector<float> panel;      // Weights of a form that has no kernels.
   hwy::AlignedVector<float> registers;  // kRegisterFloats for each instruction.
   std::vector<TileInput> results;       // One for each instruction.
+  // Rounding to int8 would hide an infinity or a NaN, so a matmul notes that it met one.
+  bool met_overflow = false;
 };
 
 struct Invocation {

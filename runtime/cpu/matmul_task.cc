@@ -7,6 +7,7 @@
 #include "runtime/cpu/row_decoder.h"
 #include "runtime/cpu/scratch.h"
 #include "runtime/cpu/tasks.h"
+#include "runtime/finite.h"
 
 namespace llmc::cpu {
 namespace {
@@ -58,6 +59,9 @@ class Matmul {
 
   void RunPrologue(int row, int thread) const {
     const float* values = EvaluatePrologue(*task_.prologue, row, invocation_, thread);
+    if (!AllFinite(absl::MakeSpan(values, task_.prologue->width))) {
+      invocation_.workspaces[thread].met_overflow = true;
+    }
     for (const WeightForm& form : forms_) {
       MatmulKernelsFor(form).store_row(values, row, ActivationsFor(form));
     }

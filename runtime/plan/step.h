@@ -12,6 +12,8 @@ namespace llmc {
 
 inline constexpr int kMaxStepTokens = 512;
 inline constexpr int kPageTokens = 64;
+// Low enough that kernels can add positions, and hold one exactly in an f32.
+inline constexpr int kMaxContext = 1 << 24;
 
 // A step is a ragged list of tokens. Those of one sequence form one run, with rising positions.
 struct Step {

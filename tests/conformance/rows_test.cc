@@ -39,6 +39,21 @@ TEST_P(Conformance, RotationByLargeAngles) {
   EXPECT_OK(CheckSteps(std::move(b).Finish(b.OutputRows(ir::Rope(b.Embed(32), rotation))), {{60}}));
 }
 
+TEST_P(Conformance, NarrowingActivationsDoesNotHideAnOverflow) {
+  for (const char* form : {"c8_z0_g32", "f16", "bf16"}) {
+    RandomModelBuilder b(/*vocabulary_size=*/16);
+    // Infinities of either sign, and NaN where they cancel.
+    const auto infinite = [&] { return b.OutputRows(b.Embed(32, kF32Form, 1e30F)) * 1e30F; };
+    const Value logits = b.Project(infinite() + infinite(), 16, ParseForm(form).value());
+    ASSERT_OK_AND_ASSIGN(const auto file, Compile(std::move(b).Finish(logits)));
+    ASSERT_OK_AND_ASSIGN(const auto engine, Engine::Create(file, {.max_outputs = 100}));
+    for (const int count : {1, 8, 100}) {
+      EXPECT_THAT(engine->Run({{0, std::vector<int32_t>(count), count}}), FailsWith("not finite"))
+          << count << " rows of " << form;
+    }
+  }
+}
+
 TEST_P(Conformance, LogitsThatAreNotFiniteAreAnError) {
   RandomModelBuilder b(/*vocabulary_size=*/8);
   const Value logits = b.OutputRows(b.Embed(8, kF32Form, 1e30F)) * 1e30F;
