@@ -1,4 +1,4 @@
-# Everything needed to build, test and lint llmc. `./dev` creates it in .env/build.
+# Everything needed to build, test and lint llmc. `./dev` creates it in .envs/build.
 name: llmc
 channels:
   - conda-forge
@@ -39,7 +39,8 @@ dependencies:
   - mesa-lavapipe 26.2.*
   - vulkan-validation-layers
   # Linters
-  - clang-tools
+  - clang-22 22.1.0  # For the compiler headers that clang-tidy needs.
+  - clang-tools 22.1.0
   - mypy
   - ruff
   - numpy
