@@ -63,14 +63,16 @@ TEST_P(Conformance, MatmulOfSiblingsInDifferentForms) {
   const WeightForm four_bits = ParseForm("c4_z0_g32_s6_b256_min").value();
   const WeightForm five_bits = ParseForm("c5_z16_g32").value();
   const WeightForm six_bits = ParseForm("c6_z32_g16_s8_b256").value();
-  RandomModelBuilder b(/*vocabulary_size=*/120);
+  // In a narrower row, a few large products would decide the relative error.
+  constexpr int kWidth = 504;
+  RandomModelBuilder b(kWidth);
   const Value sum = b.Embed(256) + b.Embed(256);
   const Value x = ir::RmsNorm(sum, b.Gain(256), 1e-5F);
-  const Value gated = ir::Silu(b.Project(x, 120, four_bits)) * b.Project(x, 120, five_bits);
-  const Value biased = b.Project(x, 120, six_bits) + b.Vector(120);
-  const Value dense = b.Project(x, 120, kF16Form);
+  const Value gated = ir::Silu(b.Project(x, kWidth, four_bits)) * b.Project(x, kWidth, five_bits);
+  const Value biased = b.Project(x, kWidth, six_bits) + b.Vector(kWidth);
+  const Value dense = b.Project(x, kWidth, kF16Form);
   const Value logits = b.OutputRows(gated) + b.OutputRows(biased) + b.OutputRows(dense) +
-                       b.Project(b.OutputRows(sum), 120, five_bits);
+                       b.Project(b.OutputRows(sum), kWidth, five_bits);
   EXPECT_OK(CheckSteps(std::move(b).Finish(logits), kEveryRange, {"hoist_row_selection"}));
 }
 
