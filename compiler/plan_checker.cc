@@ -112,7 +112,7 @@ absl::Status PlanChecker::Compare(ir::NodeId id, const ir::StepInputs& step,
 
 absl::StatusOr<std::vector<float>> PlanChecker::Run(absl::Span<const Chunk> chunks) {
   const ir::StepInputs step = Describe(chunks);
-  const absl::Status ran = engine_->Run(chunks).status();
+  absl::Status ran = engine_->Run(chunks).status();
   // Logits that are not finite have a cause, which the comparison finds.
   if (!ran.ok() && !absl::IsDataLoss(ran)) return ran;
 

@@ -59,7 +59,7 @@ std::optional<Type> SourceType(const Node& node) {
 }
 
 std::optional<Type> AttentionType(const Node& node, const Type& x, const Type& cache) {
-  if (!(node.attribute >= 1 && node.attribute <= kMaxDim)) return std::nullopt;
+  if (node.attribute < 1 || node.attribute > kMaxDim) return std::nullopt;
   const Dim head_size = static_cast<Dim>(node.attribute);
   if (head_size != node.attribute) return std::nullopt;
   if (node.op == Op::kScores) {

@@ -30,7 +30,7 @@ absl::StatusOr<WeightForm> StoredForm(float value, std::optional<WeightForm> req
   RandomModelBuilder b(/*vocabulary_size=*/1);
   const ir::Value logits =
       ir::Matmul(b.OutputRows(b.Embed(2)), b.Weight(TensorFromValues({0, value}, 1, 2)));
-  const auto compilation = Compilation::Lower(std::move(b).Finish(logits), {.weights = requested});
+  const auto compilation = Compilation::Lower(b.Finish(logits), {.weights = requested});
   if (!compilation.ok()) return compilation.status();
   return compilation->plan().weights.back().form;
 }
@@ -51,8 +51,7 @@ TEST(Compile, RefusesWeightsThatAreNotFinite) {
        {with_nan, ConvertTo(kF16Form, with_nan), ConvertTo(kBf16Form, with_nan), infinite_scale}) {
     RandomModelBuilder b(/*vocabulary_size=*/1);
     const ir::Value logits = ir::Matmul(b.OutputRows(b.Embed(32)), b.Weight(tensor));
-    EXPECT_THAT(CompileAndOpen(std::move(b).Finish(logits), {.keep_weights = true}),
-                FailsWith("not finite"));
+    EXPECT_THAT(CompileAndOpen(b.Finish(logits), {.keep_weights = true}), FailsWith("not finite"));
   }
 }
 

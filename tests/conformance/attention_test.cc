@@ -15,7 +15,7 @@ Model Attention(int heads, int kv_heads, int head_size, float sharpness = 2) {
   const Value queries = ir::Rope(b.Embed(heads * head_size, kF32Form, sharpness), rotation);
   const Value keys = ir::Rope(b.Embed(kv_heads * head_size), rotation);
   const Value values = b.Embed(kv_heads * head_size);
-  return std::move(b).Finish(b.OutputRows(b.Attend(queries, keys, values, head_size)));
+  return b.Finish(b.OutputRows(b.Attend(queries, keys, values, head_size)));
 }
 
 TEST_P(Conformance, AttentionWithGroupedHeads) {

@@ -13,7 +13,7 @@ const std::vector<StepLengths> kEveryRange = {{1}, {3}, {7}, {13}, {37}, {150}};
 Model LookupAndProduct(std::string_view form_name, int depth) {
   const WeightForm form = ParseForm(form_name).value();
   RandomModelBuilder b(/*vocabulary_size=*/83);
-  return std::move(b).Finish(b.Project(b.OutputRows(b.Embed(depth, form)), 83, form));
+  return b.Finish(b.Project(b.OutputRows(b.Embed(depth, form)), 83, form));
 }
 
 #define FORM_TEST(name, form_name, depth)                                   \
@@ -48,7 +48,7 @@ TEST_P(Conformance, MatmulOfADeepNormInAMixedGatedUnit) {
   const Value gated =
       ir::Silu(b.Project(x, 21, ParseForm("c4_z8_g32").value())) * b.Project(x, 21, kBf16Form);
   const Value logits = gated + b.Project(sum, 21, kF16Form);
-  EXPECT_OK(CheckSteps(std::move(b).Finish(logits), {{1}, {2}, {17}, {65}}));
+  EXPECT_OK(CheckSteps(b.Finish(logits), {{1}, {2}, {17}, {65}}));
 }
 
 TEST_P(Conformance, MatmulOfALargeVocabulary) {
@@ -56,7 +56,7 @@ TEST_P(Conformance, MatmulOfALargeVocabulary) {
   const WeightForm form = ParseForm("c4_z8_g32").value();
   RandomModelBuilder b(kVocabulary);
   const Value logits = b.Project(b.OutputRows(b.Embed(32, form)), kVocabulary, form);
-  EXPECT_OK(CheckSteps(std::move(b).Finish(logits), {{1}}));
+  EXPECT_OK(CheckSteps(b.Finish(logits), {{1}}));
 }
 
 TEST_P(Conformance, MatmulOfSiblingsInDifferentForms) {
@@ -73,7 +73,7 @@ TEST_P(Conformance, MatmulOfSiblingsInDifferentForms) {
   const Value dense = b.Project(x, kWidth, kF16Form);
   const Value logits = b.OutputRows(gated) + b.OutputRows(biased) + b.OutputRows(dense) +
                        b.Project(b.OutputRows(sum), kWidth, five_bits);
-  EXPECT_OK(CheckSteps(std::move(b).Finish(logits), kEveryRange, {"hoist_row_selection"}));
+  EXPECT_OK(CheckSteps(b.Finish(logits), kEveryRange, {"hoist_row_selection"}));
 }
 
 TEST_P(Conformance, MatmulOfActivationsBeyondTheRangeOfF16) {
@@ -81,14 +81,14 @@ TEST_P(Conformance, MatmulOfActivationsBeyondTheRangeOfF16) {
   const Value x = b.OutputRows(b.Embed(64, kF32Form, /*spread=*/1e6F));
   const Value logits =
       b.Project(x, 48, kF16Form) + b.Project(x, 48, ParseForm("c4_z0_g32_min").value());
-  EXPECT_OK(CheckSteps(std::move(b).Finish(logits), {{1}, {37}, {150}}));
+  EXPECT_OK(CheckSteps(b.Finish(logits), {{1}, {37}, {150}}));
 }
 
 TEST_P(Conformance, MatmulOfZeros) {
   RandomModelBuilder b(/*vocabulary_size=*/16);
   const Value zeros = b.OutputRows(b.Embed(32)) * 0.0F;
   const Value logits = b.Project(zeros, 16, ParseForm("c8_z0_g32").value()) + b.Vector(16);
-  EXPECT_OK(CheckSteps(std::move(b).Finish(logits), {{1}, {37}, {150}}));
+  EXPECT_OK(CheckSteps(b.Finish(logits), {{1}, {37}, {150}}));
 }
 
 TEST_P(Conformance, MatmulSumsInF32) {
@@ -96,7 +96,7 @@ TEST_P(Conformance, MatmulSumsInF32) {
   const Value table =
       b.Weight(ConvertTo(kF16Form, TensorFromValues(std::vector(2048, 18.0F), 2, 1024)));
   const Value logits = ir::Matmul(b.OutputRows(ir::Lookup(table, b.graph().TokenIds())), table);
-  ASSERT_OK_AND_ASSIGN(const auto file, Compile(std::move(b).Finish(logits)));
+  ASSERT_OK_AND_ASSIGN(const auto file, Compile(b.Finish(logits)));
   ASSERT_OK_AND_ASSIGN(const auto engine, Engine::Create(file, {.max_outputs = 150}));
   for (const int count : {1, 37, 150}) {
     const std::vector<int32_t> tokens(count);

@@ -25,7 +25,7 @@ class EvaluatorTest : public testing::Test {
   }
   std::vector<float> Evaluate(Value rows, const StepInputs& step = {{0}, {0}, {0}, {0}}) {
     const Value logits = b_.OutputRows(rows);
-    const Model model = std::move(b_).Finish(logits);
+    const Model model = b_.Finish(logits);
     return Evaluator(model.graph, model.weights, /*context=*/4).Run(step);
   }
 

@@ -66,7 +66,7 @@ Value RandomModelBuilder::Attend(Value queries, Value keys, Value values, int he
   return ir::Mix(ir::Softmax(ir::CausalMask(scores, builder_.Positions())), values, head_size);
 }
 
-Model RandomModelBuilder::Finish(Value logits) && {
+Model RandomModelBuilder::Finish(Value logits) {
   Model model{.graph = std::move(builder_).Finish(logits).value(), .weights = std::move(weights_)};
   model.info.name = "random";
   model.info.vocabulary_size = vocabulary_size_;
@@ -108,7 +108,7 @@ Model RandomDecoder(const DecoderShape& shape) {
     h = h + linear(shape.like_gpt2 ? ir::GeluTanh(up) : ir::Silu(linear(x, shape.hidden)) * up,
                    shape.width);
   }
-  return std::move(b).Finish(b.Project(norm(b.OutputRows(h)), shape.vocabulary, shape.form));
+  return b.Finish(b.Project(norm(b.OutputRows(h)), shape.vocabulary, shape.form));
 }
 
 absl::StatusOr<std::shared_ptr<const PlanFile>> CompileAndOpen(Model model,

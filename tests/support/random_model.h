@@ -29,8 +29,8 @@ class RandomModelBuilder {
   ir::Value Attend(ir::Value queries, ir::Value keys, ir::Value values, int head_size);
   ir::Value OutputRows(ir::Value x) { return ir::SelectRows(x, builder_.OutputRows()); }
 
-  // The logits have a column for each token of the vocabulary.
-  Model Finish(ir::Value logits) &&;
+  // Called once. The logits have a column for each token of the vocabulary.
+  Model Finish(ir::Value logits);
 
  private:
   std::string NewName(std::string_view kind);

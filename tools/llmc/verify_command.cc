@@ -21,7 +21,7 @@ std::vector<Tokens> StepsFor(const Plan& plan) {
   std::set<int, std::greater<>> sizes = {3 * kPageTokens + 8, 5, 1};
   for (const Launch& launch : plan.launches) sizes.insert(launch.min_rows);
 
-  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): a check should repeat.
+  std::minstd_rand random;
   std::vector<Tokens> steps;
   for (const int size : sizes) {
     const int limit = plan.model->context_is_fixed ? plan.model->context_length : size;
