@@ -56,16 +56,31 @@ absl::StatusOr<Model> ImportFolder(const fs::path& folder,
   return Build(description, std::move(tokenizer));
 }
 
+// The Hugging Face folder that a path stands for, if it stands for one.
+std::optional<fs::path> FolderOf(const std::string& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) return path;
+  if (!path.ends_with(".safetensors")) return std::nullopt;
+  // Links are not followed: in a cache they lead away from the model's other files.
+  const fs::path folder = fs::path(path).parent_path();
+  return folder.empty() ? "." : folder;
+}
+
 }  // namespace
 
 absl::StatusOr<Model> ImportModel(const std::string& path) {
   std::error_code error;
-  if (fs::is_directory(path, error)) return ImportFolder(path, std::nullopt);
+  const bool is_folder = fs::is_directory(path, error);
   if (error) return absl::ErrnoToStatus(error.value(), absl::StrCat("cannot open ", path));
-  if (!path.ends_with(".safetensors")) return ImportGguf(path);
-  // Links are not followed: in a cache they lead away from the model's other files.
-  const fs::path folder = fs::path(path).parent_path();
-  return ImportFolder(folder.empty() ? "." : folder, path);
+  const std::optional<fs::path> folder = FolderOf(path);
+  if (!folder) return ImportGguf(path);
+  return ImportFolder(*folder, is_folder ? std::nullopt : std::optional<fs::path>(path));
+}
+
+absl::StatusOr<std::unique_ptr<schema::TokenizerT>> ImportTokenizer(const std::string& path) {
+  if (const std::optional<fs::path> folder = FolderOf(path)) return ImportFolderTokenizer(*folder);
+  ASSIGN_OR_RETURN(const GgufFile gguf, ReadGguf(path));
+  return ImportGgufTokenizer(gguf.metadata);
 }
 
 }  // namespace llmc
