@@ -61,14 +61,11 @@ absl::Status PrintDump(const Plan& plan, const DumpCommand& command) {
 }  // namespace
 
 absl::Status DumpCommand::Run() const {
-  // A plan shows what it holds, unless flags ask what compiling it again would give.
-  if (IsPlan(model) && flags == CompileFlags()) {
-    ASSIGN_OR_RETURN(const auto file, PlanFile::Open(model));
-    return PrintDump(file->plan(), *this);
-  }
   CompileFlags chosen = flags;
   if (IsPlan(model) && flags.target == "auto") {
     ASSIGN_OR_RETURN(const auto file, PlanFile::Open(model));
+    // A plan shows what it holds, unless flags ask what compiling it again would give.
+    if (flags == CompileFlags()) return PrintDump(file->plan(), *this);
     chosen.target = TargetName(file->plan().target);
   }
   ASSIGN_OR_RETURN(Compilation compilation, LowerInput(model, chosen));
