@@ -42,6 +42,19 @@ __device__ __forceinline__ T ShuffleXor(T value, int lane_mask) {
   return __shfl_xor_sync(0xffffffffu, value, lane_mask);
 }
 
+// Before sm_90 launches never overlap, and in a launch that does not, these two do nothing.
+__device__ __forceinline__ void ReleaseDependents() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+__device__ __forceinline__ void AwaitDependencies() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 __device__ __forceinline__ u32 Dot4(int a, int b, int sum) { return __dp4a(a, b, sum); }
 
 __device__ __forceinline__ float Exp2(float x) {

@@ -106,6 +106,10 @@ class Printer {
                                                       statement.immediate, ")"));
       case Op::kBarrier:
         return Line("__syncthreads();");
+      case Op::kReleaseDependents:
+        return Line("ReleaseDependents();");
+      case Op::kAwaitDependencies:
+        return Line("AwaitDependencies();");
       case Op::kIf:
         DeclareDeferred();
         Line("if (", operands[0].text, ") {");

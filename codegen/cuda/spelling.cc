@@ -138,17 +138,9 @@ CudaTerm SpellOperation(const simt::Statement& statement, Scalar scalar,
       return Call("make_" + CudaTypeName({scalar, static_cast<int>(operands.size())}), operands);
     case Op::kExtract:
       return {operands[0].text + '.' + "xyzw"[statement.immediate]};
-    case Op::kLoadGlobal:
-    case Op::kStoreGlobal:
-    case Op::kLoad:
-    case Op::kStore:
-    case Op::kShuffleXor:
-    case Op::kBarrier:
-    case Op::kIf:
-    case Op::kFor:
-      break;
+    default:
+      LOG(FATAL) << "not arithmetic";
   }
-  LOG(FATAL) << "not a pure operation";
 }
 
 }  // namespace llmc

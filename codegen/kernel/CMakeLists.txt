@@ -1,1 +1,1 @@
-llmc_library(kernel SOURCES builder.cc control.cc team.cc values.cc)
+llmc_library(kernel SOURCES builder.cc control.cc dependency_wait.cc team.cc values.cc)

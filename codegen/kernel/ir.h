@@ -98,12 +98,21 @@ enum class Op : uint8_t {
   // Waits for all threads of the block, and makes their stores to shared memory visible.
   kBarrier,
 
+  // Where launches overlap, the next one may start once every block of this one has released it.
+  kReleaseDependents,
+  // Waits until the launch before this one has ended, and makes its stores visible.
+  kAwaitDependencies,
+
   // Runs `body` if the Boolean a holds.
   kIf,
   // for (int result = a; result < b; result += c) body. The result is visible only in the body.
   // Loops are already unrolled as far as is wanted: a printer asks for no more.
   kFor,
 };
+
+// Whether the result depends on nothing but the operands and where the thread is.
+constexpr bool IsArithmetic(Op op) { return op < Op::kLoadGlobal; }
+constexpr bool TouchesGlobal(Op op) { return op == Op::kLoadGlobal || op == Op::kStoreGlobal; }
 
 // An index into Function::value_types.
 using ValueId = int32_t;

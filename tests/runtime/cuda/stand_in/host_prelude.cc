@@ -80,6 +80,9 @@ float ShuffleXor(float value, int lane_mask, int line) {
   return std::bit_cast<float>(ExchangeInWarp(std::bit_cast<u32>(value), lane_mask, line));
 }
 
+void ReleaseDependents() {}
+void AwaitDependencies() {}
+
 void* AccessGlobal(GlobalAccess access, const u32* base, long words, int bytes, int line) {
   const Window& window = *reinterpret_cast<const Window*>(base);
   if (words < 0 || 4 * words + bytes > window.bytes) {

@@ -60,6 +60,9 @@ u32 ShuffleXor(u32 value, int lane_mask, int line = __builtin_LINE());
 float ShuffleXor(float value, int lane_mask, int line = __builtin_LINE());
 // NOLINTEND(bugprone-reserved-identifier)
 
+void ReleaseDependents();
+void AwaitDependencies();
+
 enum class GlobalAccess { kLoad, kLoadWeights, kStore };
 
 // Checks an access, and returns where its bytes are on the host. A kernel only passes its pointers
