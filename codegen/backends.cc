@@ -8,16 +8,17 @@
 namespace llmc {
 
 absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(Target target,
-                                                     const std::vector<int>& variants) {
+                                                     const std::vector<int>& variants,
+                                                     const Tuning& tuning) {
   switch (target) {
     case Target::kCpu:
       return MakeCpuBackend();
 
     case Target::kCuda:
-      return MakeCudaBackend(variants);
+      return MakeCudaBackend(variants, tuning);
 
     case Target::kVulkan:
-      return MakeVulkanBackend(variants);
+      return MakeVulkanBackend(variants, tuning);
   }
   return Invalid("unknown target");
 }

@@ -16,7 +16,8 @@ namespace llmc {
 
 absl::StatusOr<Compilation> Compilation::Lower(Model model, const CompileOptions& options) {
   Compilation compilation;
-  ASSIGN_OR_RETURN(compilation.backend_, MakeBackend(options.target, options.variants));
+  ASSIGN_OR_RETURN(compilation.backend_,
+                   MakeBackend(options.target, options.variants, options.tuning));
   if (options.weights || !options.keep_weights) {
     RETURN_IF_ERROR(SetWeightPrecision(options.weights, model.graph, model.weights));
   }

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "codegen/backend.h"
+#include "codegen/tuning.h"
 #include "frontend/model.h"
 #include "runtime/plan/plan.h"
 
@@ -18,6 +19,7 @@ struct CompileOptions {
   std::vector<int> variants;          // See MakeBackend.
   std::optional<WeightForm> weights;  // See SetWeightPrecision.
   std::vector<std::string> disabled_passes;
+  Tuning tuning;
   // With no `weights`, stores even f32 matrices as they are.
   bool keep_weights = false;
 };

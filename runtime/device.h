@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "absl/types/span.h"
 #include "runtime/plan/placement.h"
 #include "runtime/plan/plan_file.h"
@@ -23,6 +25,13 @@ struct DeviceInfo {
   uint64_t total_bytes = 0;
 };
 
+// When a launch ran, from the start of its step.
+struct LaunchTime {
+  int launch;  // An index into the plan's launches.
+  absl::Duration start;
+  absl::Duration duration;
+};
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -37,6 +46,10 @@ class Device {
   // Runs one step, whose page table follows it: step_bytes in all. Returns the logits, which stay
   // valid until the next call.
   virtual absl::StatusOr<absl::Span<const float>> Run(const Step& step) = 0;
+
+  // From now on, and until it is called with null, every Run replaces `times` with those of its
+  // launches, in order. Timed launches do not overlap.
+  virtual void TimeLaunches(std::vector<LaunchTime>* /*times*/) {}
 
   // Copies the start of an arena buffer to the host, for inspection.
   virtual absl::Status Read(int buffer, absl::Span<float> out) = 0;

@@ -44,7 +44,10 @@ class CudaTarget final : public GpuTarget {
       : nvrtc_(std::move(nvrtc)), architectures_(std::move(architectures)) {}
 
   GpuCapabilities capabilities() const override {
-    return {.subgroup_widths = {kWarpThreads}, .shared_bytes = kSharedBytes, .has_gemm = true};
+    return {.subgroup_widths = {kWarpThreads},
+            .shared_bytes = kSharedBytes,
+            .has_gemm = true,
+            .overlaps_launches = true};
   }
 
   absl::Status Compile(absl::Span<const KernelVariants> kernels, Plan& plan) override {
@@ -86,7 +89,8 @@ class CudaTarget final : public GpuTarget {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Backend>> MakeCudaBackend(std::vector<int> architectures) {
+absl::StatusOr<std::unique_ptr<Backend>> MakeCudaBackend(std::vector<int> architectures,
+                                                         const Tuning& tuning) {
   if (architectures.empty()) architectures = {80, 90};
   ASSIGN_OR_RETURN(Nvrtc nvrtc, Nvrtc::Load());
   ASSIGN_OR_RETURN(std::vector<int> known, nvrtc.Architectures());
@@ -97,7 +101,8 @@ absl::StatusOr<std::unique_ptr<Backend>> MakeCudaBackend(std::vector<int> archit
                        absl::StrJoin(known, ", sm_"));
   }
   return MakeGpuBackend(std::make_unique<CudaTarget>(
-      std::move(nvrtc), std::set(architectures.begin(), architectures.end())));
+                            std::move(nvrtc), std::set(architectures.begin(), architectures.end())),
+                        tuning);
 }
 
 }  // namespace llmc

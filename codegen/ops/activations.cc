@@ -28,7 +28,7 @@ Float F16Scale(const PrologueRow& row, int depth) {
 
 int PaddedDepth(const Prologue& prologue) { return RoundUp(prologue.width, kDenseBlockSize); }
 
-Activations::Activations(const Prologue& prologue, Encoding encoding, RowRange range,
+Activations::Activations(const Prologue& prologue, Encoding encoding, StepRange range,
                          Lowering& lowering)
     : encoding_(encoding),
       depth_(PaddedDepth(prologue)),

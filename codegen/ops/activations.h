@@ -11,7 +11,7 @@ namespace llmc::simt {
 class Activations {
  public:
   // Adds the scratch, and the launch that fills it.
-  Activations(const Prologue& prologue, Encoding encoding, RowRange range, Lowering& lowering);
+  Activations(const Prologue& prologue, Encoding encoding, StepRange range, Lowering& lowering);
 
   int operand() const { return values_; }
   int depth() const { return depth_; }

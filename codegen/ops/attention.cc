@@ -111,7 +111,7 @@ class SplitAttention {
   int softmaxes_;  // [token][head][split]: the largest score, and the total of the weights.
 };
 
-void AddDecode(const AttentionTask& task, RowRange range, Lowering& lowering) {
+void AddDecode(const AttentionTask& task, StepRange range, Lowering& lowering) {
   const Heads& shape = *task.shape;
   const SplitAttention attention(task, lowering);
   const KernelSpec spec{.name = "attend_split",
@@ -144,7 +144,7 @@ void AttendToRuns(const std::vector<Query>& queries, Rows rows, Int first_token,
   });
 }
 
-void AddPrefill(const AttentionTask& task, RowRange range, Lowering& lowering) {
+void AddPrefill(const AttentionTask& task, StepRange range, Lowering& lowering) {
   const Heads& shape = *task.shape;
   const Team team = AttentionTeam(shape);
   const int team_tokens = kMaxTeamQueries / TeamHeads(shape);

@@ -17,7 +17,7 @@ namespace {
 int PaddedRows(const Matrix& matrix) { return RoundUp(matrix.rows, kPanelRows); }
 
 // Decodes a coded matrix to f16, a piece to a thread, and returns the scratch that holds it.
-int AddExpansion(const Matrix& matrix, RowRange range, Lowering& lowering) {
+int AddExpansion(const Matrix& matrix, StepRange range, Lowering& lowering) {
   constexpr int kWords = kCodedPieceColumns / 2;
   const int row_pieces = WeightRow::Pieces(matrix);
   const int pieces = PaddedRows(matrix) * row_pieces;
@@ -38,19 +38,19 @@ int AddExpansion(const Matrix& matrix, RowRange range, Lowering& lowering) {
 }
 
 // Returns the scratch that holds the product, in rows of PaddedRows(matrix).
-int AddGemm(const Matrix& matrix, const Activations& input, RowRange range, Lowering& lowering) {
+int AddGemm(const Matrix& matrix, const Activations& input, StepRange range, Lowering& lowering) {
   const int weights = matrix.form.coded() ? AddExpansion(matrix, range, lowering) : matrix.operand;
   const int product = lowering.AddScratch("product", 0, sizeof(float) * PaddedRows(matrix));
   const GemmCall call{.encoding = static_cast<uint8_t>(GemmEncoding(matrix.form)),
                       .depth = input.depth(),
                       .width = PaddedRows(matrix)};
-  lowering.AddGemm(range, call, input.operand(), weights, product);
+  lowering.AddGemm(range, call, {input.operand(), weights, product});
   return product;
 }
 
 }  // namespace
 
-void AddGemms(const MatmulTask& task, const ActivationsByEncoding& input, RowRange range,
+void AddGemms(const MatmulTask& task, const ActivationsByEncoding& input, StepRange range,
               Lowering& lowering) {
   absl::flat_hash_map<int, int> product_of;  // By the matrix's operand.
   for (const Matrix& matrix : MatricesOf(task)) {

@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "codegen/kernel/builder.h"
 #include "codegen/kernel/control.h"
+#include "codegen/kernel/dependency_wait.h"
 #include "codegen/ops/lowering.h"
 #include "codegen/ops/step_reader.h"
 
@@ -44,8 +45,9 @@ class KernelTable {
 // Scratch takes the operands after the task's own.
 class Recipe final : public Lowering {
  public:
-  Recipe(const BoundTask& bound, const GpuCapabilities& capabilities, KernelTable& kernels)
-      : bound_(bound), capabilities_(capabilities), kernels_(kernels) {
+  Recipe(const BoundTask& bound, const GpuCapabilities& capabilities, const Tuning& tuning,
+         KernelTable& kernels)
+      : bound_(bound), capabilities_(capabilities), tuning_(tuning), kernels_(kernels) {
     LowerAnyOf<MatmulTask, NormTask, MapTask, LookupTask, SelectRowsTask, RotationTask,
                AttentionTask, ScoresTask, SoftmaxTask, MixTask>();
   }
@@ -67,6 +69,7 @@ class Recipe final : public Lowering {
                            launch.arguments.size(), " buffers, and may have ", kMaxParameters);
       }
       launch.name = bound.name;
+      launch.task = task_name_;
       for (Argument& argument : launch.arguments) {
         argument.buffer = operands[argument.buffer].buffer;
       }
@@ -76,6 +79,28 @@ class Recipe final : public Lowering {
   }
 
   const GpuCapabilities& capabilities() const override { return capabilities_; }
+
+  const std::vector<Choice>& choices() const { return choices_; }
+
+  void NameTask(std::string name) override {
+    task_name_ = bound_.extent == Extent::kTokens ? std::move(name) : name + " for logits";
+  }
+
+  int Choose(const std::string& knob, StepRange range, std::vector<int> values) override {
+    int value = tuning_.Find(task_name_, knob).value_or(values[0]);
+    if (!absl::c_contains(values, value)) value = values[0];
+    if (values.size() > 1) {
+      choices_.push_back({.task = task_name_,
+                          .knob = knob,
+                          .value = value,
+                          .values = std::move(values),
+                          .extent = bound_.extent,
+                          .min_rows = range.min,
+                          .max_rows = range.max,
+                          .conditions = range.conditions});
+    }
+    return value;
+  }
 
   int AddScratch(std::string name, uint64_t fixed_bytes, uint64_t bytes_per_row) override {
     scratch_.emplace_back(
@@ -94,20 +119,28 @@ class Recipe final : public Lowering {
       operands = std::move(built.operands);
       variants.push_back(std::move(built.function));
     }
+    std::vector<bool> early(operands.size());
+    if (capabilities_.overlaps_launches) {
+      const int step = absl::c_find(operands, kStepOperand) - operands.begin();
+      for (Function& variant : variants) early = PlaceDependencyWait(variant, step);
+    }
     Launch& launch = NewLaunch(spec.range);
     for (size_t i = 0; i < operands.size(); ++i) {
-      launch.arguments.push_back(
-          {.buffer = operands[i], .written = variants[0].parameters[i] == Access::kWrite});
+      launch.arguments.push_back({.buffer = operands[i],
+                                  .written = variants[0].parameters[i] == Access::kWrite,
+                                  .early = early[i]});
     }
     launch.call.Set(KernelCall{.kernel = kernels_.Add(std::move(variants), spec.name),
                                .blocks = spec.blocks,
                                .rows_per_block = spec.rows_per_block});
   }
 
-  void AddGemm(RowRange range, const GemmCall& call, int input, int weights, int output) override {
+  void AddGemm(StepRange range, const GemmCall& call, const std::vector<int>& operands) override {
+    constexpr size_t kOutput = 2;
     Launch& launch = NewLaunch(range);
-    launch.arguments = {
-        {.buffer = input}, {.buffer = weights}, {.buffer = output, .written = true}};
+    for (size_t i = 0; i < operands.size(); ++i) {
+      launch.arguments.push_back({.buffer = operands[i], .written = i == kOutput});
+    }
     launch.call.Set(GemmCall(call));
   }
 
@@ -132,22 +165,29 @@ class Recipe final : public Lowering {
     });
   }
 
-  Launch& NewLaunch(RowRange range) {
-    return launches_.emplace_back(
-        Launch{.extent = bound_.extent, .min_rows = range.min, .max_rows = range.max});
+  Launch& NewLaunch(StepRange range) {
+    return launches_.emplace_back(Launch{.extent = bound_.extent,
+                                         .min_rows = range.min,
+                                         .max_rows = range.max,
+                                         .conditions = range.conditions});
   }
 
   BoundTask bound_;
   const GpuCapabilities& capabilities_;
+  const Tuning& tuning_;
   KernelTable& kernels_;
+  std::string task_name_;
+  std::vector<Choice> choices_;
   std::vector<std::pair<std::string, BufferSize>> scratch_;
   std::vector<Launch> launches_;
 };
 
 class GpuBackend final : public Backend {
  public:
-  explicit GpuBackend(std::unique_ptr<GpuTarget> target)
-      : target_(std::move(target)), capabilities_(target_->capabilities()) {}
+  GpuBackend(std::unique_ptr<GpuTarget> target, Tuning tuning)
+      : target_(std::move(target)),
+        capabilities_(target_->capabilities()),
+        tuning_(std::move(tuning)) {}
 
   WeightOrder matrix_order() const override { return WeightOrder::kRows; }
 
@@ -155,14 +195,22 @@ class GpuBackend final : public Backend {
     for (const Recipe& recipe : recipes_) {
       if (recipe.Serves(task)) return recipe.Apply(task, builder);
     }
-    return recipes_.emplace_back(task, capabilities_, kernels_).Apply(task, builder);
+    return recipes_.emplace_back(task, capabilities_, tuning_, kernels_).Apply(task, builder);
   }
 
-  absl::Status Finish(Plan& plan) override { return target_->Compile(kernels_.TakeNamed(), plan); }
+  absl::Status Finish(Plan& plan) override {
+    for (const Recipe& recipe : recipes_) {
+      for (const Choice& choice : recipe.choices()) {
+        if (!absl::c_contains(plan.choices, choice)) plan.choices.push_back(choice);
+      }
+    }
+    return target_->Compile(kernels_.TakeNamed(), plan);
+  }
 
  private:
   std::unique_ptr<GpuTarget> target_;
   GpuCapabilities capabilities_;
+  Tuning tuning_;
   KernelTable kernels_;
   std::vector<Recipe> recipes_;
 };
@@ -170,6 +218,7 @@ class GpuBackend final : public Backend {
 }  // namespace
 }  // namespace llmc::simt
 
-std::unique_ptr<llmc::Backend> llmc::MakeGpuBackend(std::unique_ptr<GpuTarget> target) {
-  return std::make_unique<simt::GpuBackend>(std::move(target));
+std::unique_ptr<llmc::Backend> llmc::MakeGpuBackend(std::unique_ptr<GpuTarget> target,
+                                                    const Tuning& tuning) {
+  return std::make_unique<simt::GpuBackend>(std::move(target), tuning);
 }

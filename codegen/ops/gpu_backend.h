@@ -9,6 +9,7 @@
 #include "absl/types/span.h"
 #include "codegen/backend.h"
 #include "codegen/kernel/ir.h"
+#include "codegen/tuning.h"
 
 namespace llmc {
 
@@ -19,6 +20,8 @@ struct GpuCapabilities {
   int shared_bytes = 0;
   // Whether the runtime performs a GemmCall.
   bool has_gemm = false;
+  // Whether a launch may start before the one before it has ended, up to its dependency wait.
+  bool overlaps_launches = false;
 };
 
 // One kernel, for each of the subgroup widths in order. Name, threads and parameters are the same
@@ -35,6 +38,6 @@ class GpuTarget {
   virtual absl::Status Compile(absl::Span<const KernelVariants> kernels, Plan& plan) = 0;
 };
 
-std::unique_ptr<Backend> MakeGpuBackend(std::unique_ptr<GpuTarget> target);
+std::unique_ptr<Backend> MakeGpuBackend(std::unique_ptr<GpuTarget> target, const Tuning& tuning);
 
 }  // namespace llmc

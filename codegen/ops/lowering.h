@@ -14,15 +14,16 @@ namespace llmc::simt {
 
 inline constexpr int kBlockThreads = 256;
 
-// The row counts that a launch serves.
-struct RowRange {
+// The steps that a launch serves: its least and most rows, and what else must hold.
+struct StepRange {
   int min = 1;
   int max = kMaxStepTokens;
+  Condition conditions = Condition::NONE;
 };
 
 struct KernelSpec {
   std::string name;
-  RowRange range;
+  StepRange range;
   int blocks = 1;
   int rows_per_block = 1;
   int threads = kBlockThreads;
@@ -43,12 +44,18 @@ class Lowering {
 
   virtual const GpuCapabilities& capabilities() const = 0;
 
+  // Names the task by what its speed depends on. It comes before the first Choose.
+  virtual void NameTask(std::string name) = 0;
+  // Returns the value of a knob that affects those steps: the first one, unless a tuning has
+  // another.
+  virtual int Choose(const std::string& knob, StepRange range, std::vector<int> values) = 0;
+
   // Returns a new operand, for the task's launches to pass data through.
   virtual int AddScratch(std::string name, uint64_t fixed_bytes, uint64_t bytes_per_row) = 0;
   // Calls `body` once for each subgroup width, to record the kernel.
   virtual void AddKernel(const KernelSpec& spec, absl::FunctionRef<void(Rows)> body) = 0;
-  virtual void AddGemm(RowRange range, const GemmCall& call, int input, int weights,
-                       int output) = 0;
+  // The operands are in the order that a GemmCall takes them.
+  virtual void AddGemm(StepRange range, const GemmCall& call, const std::vector<int>& operands) = 0;
 };
 
 void Lower(const MatmulTask& task, Lowering& lowering);

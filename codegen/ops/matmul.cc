@@ -25,7 +25,7 @@ int MaxKernelRows(const MatmulTask& task, const GpuCapabilities& capabilities) {
 }
 
 ActivationsByEncoding AddInput(const MatmulTask& task, Encoding (*encoding_for)(const WeightForm&),
-                               RowRange range, Lowering& lowering) {
+                               StepRange range, Lowering& lowering) {
   ActivationsByEncoding input;
   for (const Matrix& matrix : MatricesOf(task)) {
     const Encoding encoding = encoding_for(matrix.form);
@@ -48,7 +48,7 @@ void Lower(const MatmulTask& task, Lowering& lowering) {
   }
 
   if (kernel_rows < kMaxStepTokens) {
-    const RowRange range{kernel_rows + 1, kMaxStepTokens};
+    const StepRange range{kernel_rows + 1, kMaxStepTokens};
     AddGemms(task, AddInput(task, GemmEncoding, range, lowering), range, lowering);
   }
 }

@@ -19,9 +19,9 @@ inline Encoding PieceEncoding(const WeightForm& form) {
 // One row in one launch: every block runs the prologue for itself.
 void AddFusedMatvec(const MatmulTask& task, Lowering& lowering);
 // A handful of rows. The weights are streamed once for every eight.
-void AddMatvec(const MatmulTask& task, const ActivationsByEncoding& input, RowRange range,
+void AddMatvec(const MatmulTask& task, const ActivationsByEncoding& input, StepRange range,
                Lowering& lowering);
-void AddTiledMatmul(const MatmulTask& task, const ActivationsByEncoding& input, RowRange range,
+void AddTiledMatmul(const MatmulTask& task, const ActivationsByEncoding& input, StepRange range,
                     Lowering& lowering);
 
 // What a GemmCall multiplies weights of this form in. Coded weights are expanded first.
@@ -29,7 +29,7 @@ inline Encoding GemmEncoding(const WeightForm& form) {
   return form.coded() ? Encoding::kF16 : form.encoding;
 }
 
-void AddGemms(const MatmulTask& task, const ActivationsByEncoding& input, RowRange range,
+void AddGemms(const MatmulTask& task, const ActivationsByEncoding& input, StepRange range,
               Lowering& lowering);
 
 }  // namespace llmc::simt

@@ -60,7 +60,7 @@ class StagedRow {
   std::optional<SharedPieces> dense_;
 };
 
-KernelSpec MatvecSpec(const MatmulTask& task, RowRange range, int rows_per_block) {
+KernelSpec MatvecSpec(const MatmulTask& task, StepRange range, int rows_per_block) {
   return {.name = absl::StrCat("matvec", rows_per_block),
           .range = range,
           .blocks = StreamedProducts::Blocks(task),
@@ -89,7 +89,7 @@ void AddFusedMatvec(const MatmulTask& task, Lowering& lowering) {
   });
 }
 
-void AddMatvec(const MatmulTask& task, const ActivationsByEncoding& input, RowRange range,
+void AddMatvec(const MatmulTask& task, const ActivationsByEncoding& input, StepRange range,
                Lowering& lowering) {
   lowering.AddKernel(MatvecSpec(task, range, kHandful), [&](Rows rows) {
     StreamedProducts products(task, rows, kHandful);

@@ -126,7 +126,7 @@ class Tile {
 
 }  // namespace
 
-void AddTiledMatmul(const MatmulTask& task, const ActivationsByEncoding& input, RowRange range,
+void AddTiledMatmul(const MatmulTask& task, const ActivationsByEncoding& input, StepRange range,
                     Lowering& lowering) {
   const KernelSpec spec{.name = "matmul",
                         .range = range,

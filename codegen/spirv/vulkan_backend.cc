@@ -86,9 +86,10 @@ absl::StatusOr<std::unique_ptr<GpuTarget>> MakeVulkanTarget(std::vector<int> sub
   return std::make_unique<VulkanTarget>(std::vector<int>(widths.begin(), widths.end()));
 }
 
-absl::StatusOr<std::unique_ptr<Backend>> MakeVulkanBackend(std::vector<int> subgroup_widths) {
+absl::StatusOr<std::unique_ptr<Backend>> MakeVulkanBackend(std::vector<int> subgroup_widths,
+                                                           const Tuning& tuning) {
   ASSIGN_OR_RETURN(auto target, MakeVulkanTarget(std::move(subgroup_widths)));
-  return MakeGpuBackend(std::move(target));
+  return MakeGpuBackend(std::move(target), tuning);
 }
 
 }  // namespace llmc

@@ -45,7 +45,7 @@ class CpuDevice : public Device {
     for (Workspace& workspace : workspaces_) workspace.met_overflow = false;
     const RowCounts rows{step.token_count, step.output_count};
     for (const PreparedLaunch& prepared : launches_) {
-      if (!IsScheduled(*prepared.launch, rows)) continue;
+      if (!IsScheduled(*prepared.launch, {rows})) continue;
       RunTask(*prepared.task, {step, rows[prepared.launch->extent], prepared.operands, *pool_,
                                absl::MakeSpan(workspaces_)});
     }

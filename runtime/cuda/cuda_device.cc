@@ -11,6 +11,7 @@
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/gemm.h"
 #include "runtime/cuda/loaded_kernel.h"
+#include "runtime/plan/step_shape.h"
 
 namespace llmc {
 namespace {
@@ -90,8 +91,7 @@ class CudaDevice final : public Device {
 
   absl::StatusOr<absl::Span<const float>> Run(const Step& step) override {
     RETURN_IF_ERROR(context_.MakeCurrent());
-    ASSIGN_OR_RETURN(CUgraphExec graph,
-                     GraphFor({RowBucket(step.token_count), RowBucket(step.output_count)}));
+    ASSIGN_OR_RETURN(CUgraphExec graph, GraphFor(ShapeOf(step)));
     std::memcpy(pinned_step_.get(), &step, memory_.step_bytes);
     RETURN_IF_ERROR(driver_.cuMemcpyHtoDAsync(step_.get(), pinned_step_.get(), memory_.step_bytes,
                                               stream_.get()));
@@ -141,19 +141,19 @@ class CudaDevice final : public Device {
     return spaces[static_cast<int>(placement.space)]->get() + placement.offset;
   }
 
-  absl::StatusOr<CUgraphExec> GraphFor(RowCounts rows) {
-    auto found = graphs_.find(rows);
+  absl::StatusOr<CUgraphExec> GraphFor(const StepShape& shape) {
+    auto found = graphs_.find(shape);
     if (found == graphs_.end()) {
-      ASSIGN_OR_RETURN(DriverHandle<CUgraphExec> graph, Record(rows));
-      found = graphs_.emplace(rows, std::move(graph)).first;
+      ASSIGN_OR_RETURN(DriverHandle<CUgraphExec> graph, Record(shape));
+      found = graphs_.emplace(shape, std::move(graph)).first;
     }
     return found->second.get();
   }
 
-  absl::StatusOr<DriverHandle<CUgraphExec>> Record(RowCounts rows) {
+  absl::StatusOr<DriverHandle<CUgraphExec>> Record(const StepShape& shape) {
     // The relaxed mode lets cuBLASLt load a kernel on its first use without spoiling the capture.
     RETURN_IF_ERROR(driver_.cuStreamBeginCapture(stream_.get(), CU_STREAM_CAPTURE_MODE_RELAXED));
-    absl::Status status = EnqueueSchedule(rows);
+    absl::Status status = EnqueueSchedule(shape);
     Owned graph(driver_.cuGraphDestroy);
     status.Update(driver_.cuStreamEndCapture(stream_.get(), graph.out()));
     RETURN_IF_ERROR(status);
@@ -162,10 +162,10 @@ class CudaDevice final : public Device {
     return executable;
   }
 
-  absl::Status EnqueueSchedule(RowCounts rows) const {
+  absl::Status EnqueueSchedule(const StepShape& shape) const {
     for (const Launch& launch : plan().launches) {
-      if (!IsScheduled(launch, rows)) continue;
-      RETURN_IF_ERROR(InContext(Enqueue(launch, rows[launch.extent]), launch.name));
+      if (!IsScheduled(launch, shape)) continue;
+      RETURN_IF_ERROR(InContext(Enqueue(launch, shape.rows[launch.extent]), launch.name));
     }
     return absl::OkStatus();
   }
@@ -198,7 +198,7 @@ class CudaDevice final : public Device {
   DriverHandle<void*> pinned_logits_{driver_.cuMemFreeHost};
   std::vector<LoadedKernel> kernels_;
   std::unique_ptr<Gemm> gemm_;
-  std::map<RowCounts, DriverHandle<CUgraphExec>> graphs_;
+  std::map<StepShape, DriverHandle<CUgraphExec>> graphs_;
 };
 
 }  // namespace

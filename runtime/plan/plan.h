@@ -11,7 +11,9 @@
 namespace llmc {
 
 using schema::BinaryKind;
+using schema::Condition;
 using schema::Extent;
+using schema::GemmEpilogue;
 using schema::Space;
 using schema::Target;
 
@@ -26,6 +28,7 @@ using CpuCall = schema::CpuCallT;
 using Call = schema::CallUnion;
 using Argument = schema::ArgumentT;
 using Launch = schema::LaunchT;
+using Choice = schema::ChoiceT;
 using FusionCount = schema::FusionCountT;
 using Plan = schema::PlanT;
 
@@ -38,8 +41,20 @@ struct RowCounts {
   auto operator<=>(const RowCounts&) const = default;
 };
 
-inline bool IsScheduled(const Launch& launch, RowCounts rows) {
-  return launch.min_rows <= rows[launch.extent] && rows[launch.extent] <= launch.max_rows;
+// All that decides a step's schedule.
+struct StepShape {
+  RowCounts rows;
+  Condition conditions = Condition::NONE;
+
+  auto operator<=>(const StepShape&) const = default;
+};
+
+inline bool Holds(Condition wanted, Condition given) { return (wanted & given) == wanted; }
+
+inline bool IsScheduled(const Launch& launch, const StepShape& shape) {
+  const int rows = shape.rows[launch.extent];
+  return launch.min_rows <= rows && rows <= launch.max_rows &&
+         Holds(launch.conditions, shape.conditions);
 }
 
 inline WeightLayout LayoutOf(const Weight& weight) {

@@ -10,6 +10,7 @@ namespace llmc::vulkan {
 // How a device must be set up to run a plan.
 struct Requirements {
   Features features;
+  Condition matrices = Condition::kNoMatrices;
   int subgroup_width = 0;
 };
 

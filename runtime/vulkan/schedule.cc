@@ -32,15 +32,16 @@ uint64_t Work(const Launch& launch, const MemoryLayout& memory, RowCounts rows) 
 
 }  // namespace
 
-std::vector<Submission> ScheduleStep(const Plan& plan, const MemoryLayout& memory, RowCounts rows) {
+std::vector<Submission> ScheduleStep(const Plan& plan, const MemoryLayout& memory,
+                                     const StepShape& shape) {
   std::vector<Submission> submissions(1);
   std::vector<Argument> in_flight;
   uint64_t submitted_work = 0;
   for (int index = 0; index < plan.launches.size(); ++index) {
     const Launch& launch = plan.launches[index];
-    if (!IsScheduled(launch, rows)) continue;
+    if (!IsScheduled(launch, shape)) continue;
 
-    const uint64_t work = Work(launch, memory, rows);
+    const uint64_t work = Work(launch, memory, shape.rows);
     if (submitted_work > 0 && submitted_work + work > kWorkPerSubmission) {
       submissions.emplace_back();
       submitted_work = 0;

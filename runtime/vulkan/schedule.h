@@ -24,6 +24,7 @@ struct Dispatch {
 using Submission = std::vector<Dispatch>;
 
 // There is always at least one submission.
-std::vector<Submission> ScheduleStep(const Plan& plan, const MemoryLayout& memory, RowCounts rows);
+std::vector<Submission> ScheduleStep(const Plan& plan, const MemoryLayout& memory,
+                                     const StepShape& shape);
 
 }  // namespace llmc::vulkan

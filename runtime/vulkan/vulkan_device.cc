@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "runtime/plan/step_shape.h"
 #include "runtime/vulkan/allocation.h"
 #include "runtime/vulkan/context.h"
 #include "runtime/vulkan/physical_device.h"
@@ -35,6 +36,7 @@ class VulkanDevice final : public Device {
     file_ = std::move(file);
     layout_ = layout;
     ASSIGN_OR_RETURN(const Requirements needs, MatchPlanToDevice(plan(), physical_));
+    matrices_ = needs.matrices;
     ASSIGN_OR_RETURN(context_, Context::Open(physical_, needs.features));
     ASSIGN_OR_RETURN(pipelines_, Pipelines::Create(*context_, plan(), needs.subgroup_width));
     ASSIGN_OR_RETURN(transfers_, Transfers::Create(*context_));
@@ -45,10 +47,11 @@ class VulkanDevice final : public Device {
   }
 
   absl::StatusOr<absl::Span<const float>> Run(const Step& step) override {
-    const RowCounts rows{RowBucket(step.token_count), RowBucket(step.output_count)};
-    Recording& recording = recordings_[rows];
+    StepShape shape = ShapeOf(step);
+    shape.conditions |= matrices_;
+    Recording& recording = recordings_[shape];
     if (recording.empty()) {
-      ASSIGN_OR_RETURN(recording, Record(rows));
+      ASSIGN_OR_RETURN(recording, Record(shape));
     }
     std::memcpy(host_step_.mapped(), &step, layout_.step_bytes);
     RETURN_IF_ERROR(Replay(recording));
@@ -67,8 +70,9 @@ class VulkanDevice final : public Device {
   const Plan& plan() const { return file_->plan(); }
   uint64_t LogitCount(uint64_t outputs) const { return outputs * plan().model->vocabulary_size; }
 
-  absl::StatusOr<Recording> Record(RowCounts rows) {
-    const std::vector<Submission> submissions = ScheduleStep(plan(), layout_, rows);
+  absl::StatusOr<Recording> Record(const StepShape& shape) {
+    const RowCounts rows = shape.rows;
+    const std::vector<Submission> submissions = ScheduleStep(plan(), layout_, shape);
     Recording recording;
     for (const Submission& submission : submissions) {
       for (const Dispatch& dispatch : submission) {
@@ -119,13 +123,14 @@ class VulkanDevice final : public Device {
   PhysicalDevice physical_;
   std::shared_ptr<const PlanFile> file_;
   MemoryLayout layout_;
+  Condition matrices_ = Condition::kNoMatrices;
   std::unique_ptr<Context> context_;
   std::optional<Pipelines> pipelines_;
   std::optional<Transfers> transfers_;
   Allocation host_step_;
   Allocation host_logits_;
   PlanMemory memory_;
-  std::map<RowCounts, Recording> recordings_;
+  std::map<StepShape, Recording> recordings_;
 };
 
 DeviceInfo InfoOf(const PhysicalDevice& device, int index) {

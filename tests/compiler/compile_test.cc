@@ -78,7 +78,7 @@ size_t DecodeLaunches(Target target, const std::vector<std::string>& disabled_pa
   const auto compilation = Compilation::Lower(
       RandomDecoder({.like_gpt2 = true}), {.target = target, .disabled_passes = disabled_passes});
   return std::ranges::count_if(compilation.value().plan().launches, [](const Launch& launch) {
-    return IsScheduled(launch, {.tokens = 1, .outputs = 1});
+    return IsScheduled(launch, {{1, 1}, Condition::kShortRuns});
   });
 }
 

@@ -141,11 +141,11 @@ std::string KernelReport(const Plan& plan, const MemoryLayout& memory, ReportFor
   uint64_t decode_activation_bytes = 0;
   Json launches;
   for (const Launch& launch : plan.launches) {
-    if (IsScheduled(launch, {.tokens = 1, .outputs = 1})) {
+    if (IsScheduled(launch, {{1, 1}, Condition::kDeepRuns})) {
       ++decode_launches;
       decode_activation_bytes += ActivationBytes(plan, launch, memory.limits.context);
     }
-    prefill_launches += IsScheduled(launch, {.tokens = kMaxStepTokens, .outputs = 1});
+    prefill_launches += IsScheduled(launch, {{kMaxStepTokens, 1}, Condition::kLongRuns});
     launches.push_back({{"index", launches.size()},
                         {"region", launch.name},
                         {"call", CallName(plan, launch.call)},

@@ -33,7 +33,7 @@ class ScheduleTest : public testing::Test {
 
   std::vector<int> WaitingLaunches(RowCounts rows = {1, 1}) const {
     std::vector<int> waiting;
-    for (const Submission& submission : ScheduleStep(plan, memory, rows)) {
+    for (const Submission& submission : ScheduleStep(plan, memory, {rows})) {
       for (const Dispatch& dispatch : submission) {
         if (dispatch.waits) waiting.push_back(dispatch.launch);
       }
@@ -74,16 +74,16 @@ TEST_F(ScheduleTest, WaitsWhenAnotherBufferReusesTheBytes) {
 TEST_F(ScheduleTest, IgnoresLaunchesForOtherRowCounts) {
   Add({}, {a}).min_rows = 2;
   Add({a}, {b}).extent = Extent::kOutputs;
-  EXPECT_EQ(ScheduleStep(plan, memory, {1, 1}), (std::vector<Submission>{{{1, false}}}));
-  EXPECT_EQ(ScheduleStep(plan, memory, {2, 0}), (std::vector<Submission>{{{0, false}}}));
+  EXPECT_EQ(ScheduleStep(plan, memory, {{1, 1}}), (std::vector<Submission>{{{1, false}}}));
+  EXPECT_EQ(ScheduleStep(plan, memory, {{2, 0}}), (std::vector<Submission>{{{0, false}}}));
   EXPECT_EQ(WaitingLaunches({2, 1}), (std::vector{1}));
 }
 
 TEST_F(ScheduleTest, CutsLongStepsAndKeepsTheirBarriers) {
   const int weights = Place(Space::kWeights, 0, kWorkPerSubmission / kMaxStepTokens / 2);
   for (int layer = 0; layer < 3; ++layer) Add({weights}, {a});
-  EXPECT_EQ(ScheduleStep(plan, memory, {1, 1}).size(), 1);
-  EXPECT_EQ(ScheduleStep(plan, memory, {kMaxStepTokens, 1}),
+  EXPECT_EQ(ScheduleStep(plan, memory, {{1, 1}}).size(), 1);
+  EXPECT_EQ(ScheduleStep(plan, memory, {{kMaxStepTokens, 1}}),
             (std::vector<Submission>{{{0, false}, {1, true}}, {{2, true}}}));
 }
 

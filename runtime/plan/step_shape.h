@@ -1,0 +1,18 @@
+// Which of a GPU plan's schedules a step takes.
+#pragma once
+
+#include "runtime/plan/plan.h"
+#include "runtime/plan/step.h"
+
+namespace llmc {
+
+// A longer run of one sequence's tokens shares keys and values in tiles.
+inline constexpr int kMaxShortRun = 16;
+// A step of at most kMaxShortRun tokens, one of which is at this position or later, splits the
+// positions among blocks. That takes a second launch, to merge them.
+inline constexpr int kDeepPosition = 512;
+
+// The counts are rounded up with RowBucket. A device adds the conditions that hold of itself.
+StepShape ShapeOf(const Step& step);
+
+}  // namespace llmc
