@@ -42,12 +42,20 @@ absl::StatusOr<absl::Span<const float>> Engine::Run(absl::Span<const Chunk> chun
   if (logits.ok() && !AllFinite(*logits)) {
     logits = NotFiniteError();
   }
+  if (logits.ok() && observes_launches()) {
+    if (absl::Status seen = launch_observer_(*step, launch_times_); !seen.ok()) logits = seen;
+  }
   if (!logits.ok()) {
     for (const Chunk& chunk : chunks) {
       Rewind(chunk.sequence, length(chunk.sequence) - static_cast<int>(chunk.tokens.size()));
     }
   }
   return logits;
+}
+
+void Engine::ObserveLaunches(LaunchObserver observer) {
+  launch_observer_ = std::move(observer);
+  device_->TimeLaunches(observes_launches() ? &launch_times_ : nullptr);
 }
 
 }  // namespace llmc

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -22,6 +23,9 @@ struct EngineOptions {
   ArenaReuse reuse = ArenaReuse::kShare;
 };
 
+// An error from it fails the step.
+using LaunchObserver = std::function<absl::Status(const Step&, absl::Span<const LaunchTime>)>;
+
 class Engine {
  public:
   static absl::StatusOr<std::unique_ptr<Engine>> Create(std::shared_ptr<const PlanFile> file,
@@ -31,6 +35,10 @@ class Engine {
   // in order; they stay valid until the next call. Logits that are not finite are an error. After
   // any error, the sequences are as they were.
   absl::StatusOr<absl::Span<const float>> Run(absl::Span<const Chunk> chunks);
+
+  // Times the launches of every later Run, which slows it. An empty observer ends that.
+  void ObserveLaunches(LaunchObserver observer);
+  bool observes_launches() const { return launch_observer_ != nullptr; }
 
   // The number of tokens that a sequence holds, which is also its checkpoint.
   int length(int sequence) const { return steps_.length(sequence); }
@@ -53,6 +61,8 @@ class Engine {
   std::unique_ptr<Device> device_;
   MemoryLayout memory_;
   StepBuilder steps_;
+  LaunchObserver launch_observer_;
+  std::vector<LaunchTime> launch_times_;
 };
 
 }  // namespace llmc
