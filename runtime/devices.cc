@@ -21,7 +21,12 @@ absl::StatusOr<std::vector<DeviceInfo>> ListDevices(Target target) {
   return Unsupported("this release does not know the plan's target; upgrade llmc");
 }
 
-absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const DeviceInfo& info, int threads) {
+absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const DeviceInfo& info, int threads,
+                                                   std::optional<bool> dependent_launch) {
+  if (dependent_launch.value_or(false) && info.target != Target::kCuda) {
+    return Unsupported("--dependent-launch needs a CUDA plan, and this one is for ",
+                       TargetName(info.target), "\nLeave it out, or compile with --target cuda.");
+  }
   switch (info.target) {
     case Target::kCpu:
       return OpenCpuDevice(threads);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -12,7 +13,8 @@ namespace llmc {
 // Never empty: where there is no device, the error says what is missing.
 absl::StatusOr<std::vector<DeviceInfo>> ListDevices(Target target);
 
-// `threads` applies to the CPU, where 0 takes the physical cores that the process may use.
-absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const DeviceInfo& info, int threads);
+// `threads` applies to the CPU and `dependent_launch` to CUDA, as EngineOptions describes them.
+absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const DeviceInfo& info, int threads,
+                                                   std::optional<bool> dependent_launch);
 
 }  // namespace llmc

@@ -18,7 +18,8 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(std::shared_ptr<const Pla
                                             options.device, "; `llmrt devices` lists them"));
   }
   const DeviceInfo& info = devices[options.device];
-  ASSIGN_OR_RETURN(std::unique_ptr<Device> device, OpenDevice(info, options.threads));
+  ASSIGN_OR_RETURN(std::unique_ptr<Device> device,
+                   OpenDevice(info, options.threads, options.dependent_launch));
   ASSIGN_OR_RETURN(const uint64_t available_bytes, device->AvailableBytes());
   const MemoryRequest request{options.context, options.sequences, options.max_outputs,
                               options.reuse};

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -21,6 +22,8 @@ struct EngineOptions {
   // The most rows of logits that a step may ask for. Each costs memory.
   int max_outputs = 1;
   ArenaReuse reuse = ArenaReuse::kShare;
+  // Whether a CUDA kernel starts while those before it still run. Unset leaves that to the device.
+  std::optional<bool> dependent_launch;
 };
 
 // An error from it fails the step.

@@ -18,6 +18,7 @@ struct PlanFlags {
   int device = 0;
   int threads = 0;
   int context = 0;
+  std::optional<bool> dependent_launch;
 };
 
 struct RunCommand {

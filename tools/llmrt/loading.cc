@@ -17,6 +17,7 @@ absl::StatusOr<std::unique_ptr<Engine>> LoadEngine(std::shared_ptr<const PlanFil
                                                    const PlanFlags& flags, EngineOptions options) {
   options.device = flags.device;
   options.threads = flags.threads;
+  options.dependent_launch = flags.dependent_launch;
   if (flags.context > 0) options.context = flags.context;
   ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, Engine::Create(std::move(file), options));
 

@@ -27,6 +27,8 @@ void AddPlanFlags(CLI::App& command, PlanFlags& flags, const std::string& defaul
   AddDeviceOptions(command, flags.device, flags.threads);
   AddNumber(command, "-c,--ctx-size", flags.context, 0, kMaxTokens,
             "The context in tokens; by default " + default_context);
+  command.add_flag("--dependent-launch,!--no-dependent-launch", flags.dependent_launch,
+                   "Start each CUDA kernel while those before it still run; needs sm_90 or later");
 }
 
 void AddSamplingFlags(CLI::App& command, SamplingDefaults& sampling, int64_t& seed) {
