@@ -41,4 +41,8 @@ void PlanBuilder::AddLaunch(Launch launch) {
   plan_.launches.push_back(std::move(launch));
 }
 
+void PlanBuilder::AddChoice(const Choice& choice) {
+  if (std::ranges::count(plan_.choices, choice) == 0) plan_.choices.push_back(choice);
+}
+
 }  // namespace llmc

@@ -17,6 +17,8 @@ class PlanBuilder {
   // Gives the weight its place in the file. Returns the index of its buffer.
   int AddWeight(const std::string& name, const WeightLayout& layout);
   void AddLaunch(Launch launch);
+  // Equal tasks have the same choices, which the plan lists once.
+  void AddChoice(const Choice& choice);
 
  private:
   Plan& plan_;

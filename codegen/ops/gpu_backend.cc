@@ -75,12 +75,11 @@ class Recipe final : public Lowering {
       }
       builder.AddLaunch(std::move(launch));
     }
+    for (const Choice& choice : choices_) builder.AddChoice(choice);
     return absl::OkStatus();
   }
 
   const GpuCapabilities& capabilities() const override { return capabilities_; }
-
-  const std::vector<Choice>& choices() const { return choices_; }
 
   void NameTask(std::string name) override {
     task_name_ = bound_.extent == Extent::kTokens ? std::move(name) : name + " for logits";
@@ -198,14 +197,7 @@ class GpuBackend final : public Backend {
     return recipes_.emplace_back(task, capabilities_, tuning_, kernels_).Apply(task, builder);
   }
 
-  absl::Status Finish(Plan& plan) override {
-    for (const Recipe& recipe : recipes_) {
-      for (const Choice& choice : recipe.choices()) {
-        if (!absl::c_contains(plan.choices, choice)) plan.choices.push_back(choice);
-      }
-    }
-    return target_->Compile(kernels_.TakeNamed(), plan);
-  }
+  absl::Status Finish(Plan& plan) override { return target_->Compile(kernels_.TakeNamed(), plan); }
 
  private:
   std::unique_ptr<GpuTarget> target_;

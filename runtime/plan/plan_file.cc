@@ -67,6 +67,14 @@ absl::Status PlanFile::Parse() {
   return absl::OkStatus();
 }
 
+std::shared_ptr<const PlanFile> PlanFile::WithPlan(Plan plan) const {
+  auto other = std::make_shared<PlanFile>();
+  other->plan_ = std::move(plan);
+  other->file_ = file_;
+  other->weights_ = weights_;
+  return other;
+}
+
 absl::Status PlanFile::CheckWeights() const {
   for (const Weight& weight : plan_.weights) {
     const auto packed = weights_.subspan(weight.offset, weight.bytes);

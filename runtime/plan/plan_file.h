@@ -41,6 +41,9 @@ class PlanFile {
   // The contents of Space::kWeights, mapped.
   absl::Span<const uint8_t> weights() const { return weights_; }
 
+  // Another plan over these same weights, which it must place alike.
+  std::shared_ptr<const PlanFile> WithPlan(Plan plan) const;
+
   // Reads every weight, which Open does not.
   absl::Status CheckWeights() const;
 
