@@ -70,8 +70,9 @@ class CpuDevice : public Device {
 
   void* AddressOf(const Placement& placement) const {
     switch (placement.space) {
-      case Space::kStep:
-        break;  // Tasks read the caller's.
+      case Space::kStep:  // Tasks read the caller's.
+      case Space::kHost:
+        break;
       case Space::kWeights:
         return const_cast<uint8_t*>(file_->weights().data()) + placement.offset;
       case Space::kArena:

@@ -96,6 +96,7 @@ void RunTask(const Task& task, const Invocation& invocation) {
       return RunSoftmax(*task.AsSoftmaxTask(), invocation);
     case TaskKind::MixTask:
       return RunMix(*task.AsMixTask(), invocation);
+    case TaskKind::SampleTask:
     case TaskKind::NONE:
       return;
   }

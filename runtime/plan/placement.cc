@@ -98,8 +98,9 @@ std::vector<bool> BuffersInUse(const Plan& plan, RowCounts most_rows) {
   return used;
 }
 
-uint64_t BytesFor(const BufferSize& size, uint64_t rows, uint64_t context) {
-  return size.fixed + size.per_row * rows * (size.per_context ? context : 1);
+uint64_t BytesFor(const BufferSize& size, uint64_t rows, const Limits& limits) {
+  return size.fixed + size.per_row * rows * (size.per_context ? limits.context : 1) +
+         size.per_sequence * limits.sequences;
 }
 
 }  // namespace
@@ -124,13 +125,16 @@ MemoryLayout PlaceBuffers(const Plan& plan, const Limits& limits, ArenaReuse reu
         place.bytes = plan.weights[buffer.weight].bytes;
         break;
       case Space::kState:
-        place.offset = memory.state_bytes;
-        place.bytes = BytesFor(*buffer.size, slots, limits.context);
-        memory.state_bytes += RoundUp(place.bytes, kBufferAlignment);
+      case Space::kHost: {
+        uint64_t& end = buffer.space == Space::kState ? memory.state_bytes : memory.host_bytes;
+        place.offset = end;
+        place.bytes = BytesFor(*buffer.size, slots, limits);
+        end += RoundUp(place.bytes, kBufferAlignment);
         break;
+      }
       case Space::kArena:
         if (!used[index]) break;
-        place.bytes = BytesFor(*buffer.size, limits.rows[buffer.size->extent], limits.context);
+        place.bytes = BytesFor(*buffer.size, limits.rows[buffer.size->extent], limits);
         const bool kept = index == plan.logits || reuse == ArenaReuse::kKeepAll;
         tenants.push_back({index, RoundUp(place.bytes, kBufferAlignment), buffer.first_use,
                            kept ? end_of_step : buffer.last_use});

@@ -32,6 +32,7 @@ struct MemoryLayout {
   uint64_t weight_bytes = 0;
   uint64_t arena_bytes = 0;
   uint64_t state_bytes = 0;
+  uint64_t host_bytes = 0;
   uint64_t peak_live_bytes = 0;  // No arena can be smaller than this.
 
   uint64_t total_bytes() const { return step_bytes + weight_bytes + arena_bytes + state_bytes; }

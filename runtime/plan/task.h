@@ -30,6 +30,7 @@ using AttentionTask = schema::AttentionTaskT;
 using ScoresTask = schema::ScoresTaskT;
 using SoftmaxTask = schema::SoftmaxTaskT;
 using MixTask = schema::MixTaskT;
+using SampleTask = schema::SampleTaskT;
 
 inline constexpr int kStepOperand = 0;
 
