@@ -38,33 +38,43 @@ absl::Status CheckSize(const PhysicalDevice& device, uint64_t bytes) {
 }  // namespace
 
 absl::StatusOr<Allocation> Allocation::OnDevice(const Context& context, uint64_t bytes) {
-  Allocation allocation;
-  RETURN_IF_ERROR(allocation.Allocate(context, bytes, /*on_device=*/true));
-  const VkBufferDeviceAddressInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                       .buffer = allocation.buffer_.get()};
-  allocation.address_ = context.api().vkGetBufferDeviceAddress(context.device(), &info);
-  return allocation;
+  return Create(context, bytes, {.on_device = true, .for_kernels = true});
 }
 
 absl::StatusOr<Allocation> Allocation::OnHost(const Context& context, uint64_t bytes) {
+  return Create(context, bytes, {.on_device = false, .for_kernels = false});
+}
+
+absl::StatusOr<Allocation> Allocation::OnHostForKernels(const Context& context, uint64_t bytes) {
+  return Create(context, bytes, {.on_device = false, .for_kernels = true});
+}
+
+absl::StatusOr<Allocation> Allocation::Create(const Context& context, uint64_t bytes, Kind kind) {
   Allocation allocation;
-  RETURN_IF_ERROR(allocation.Allocate(context, bytes, /*on_device=*/false));
-  RETURN_IF_ERROR(Check(context.api().vkMapMemory(context.device(), allocation.memory_.get(), 0,
-                                                  VK_WHOLE_SIZE, 0, &allocation.mapped_),
-                        "map memory"));
+  RETURN_IF_ERROR(allocation.Allocate(context, bytes, kind));
+  if (kind.for_kernels) {
+    const VkBufferDeviceAddressInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                         .buffer = allocation.buffer_.get()};
+    allocation.address_ = context.api().vkGetBufferDeviceAddress(context.device(), &info);
+  }
+  if (!kind.on_device) {
+    RETURN_IF_ERROR(Check(context.api().vkMapMemory(context.device(), allocation.memory_.get(), 0,
+                                                    VK_WHOLE_SIZE, 0, &allocation.mapped_),
+                          "map memory"));
+  }
   return allocation;
 }
 
-absl::Status Allocation::Allocate(const Context& context, uint64_t bytes, bool on_device) {
+absl::Status Allocation::Allocate(const Context& context, uint64_t bytes, Kind kind) {
   RETURN_IF_ERROR(CheckSize(context.physical(), bytes));
   const Api& api = context.api();
   const std::string action =
-      absl::StrCat("allocate ", FormatBytes(bytes), " on the ", on_device ? "device" : "host");
+      absl::StrCat("allocate ", FormatBytes(bytes), " on the ", kind.on_device ? "device" : "host");
   VkBufferCreateInfo buffer{
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
       .size = bytes,
       .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-  if (on_device) {
+  if (kind.for_kernels) {
     buffer.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   }
   ASSIGN_OR_RETURN(buffer_,
@@ -75,10 +85,10 @@ absl::Status Allocation::Allocate(const Context& context, uint64_t bytes, bool o
   const VkMemoryAllocateFlagsInfo addressed{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                             .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
   VkMemoryAllocateInfo memory{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                              .pNext = on_device ? &addressed : nullptr,
+                              .pNext = kind.for_kernels ? &addressed : nullptr,
                               .allocationSize = needs.size};
   ASSIGN_OR_RETURN(memory.memoryTypeIndex,
-                   ChooseMemoryType(context.physical(), needs.memoryTypeBits, on_device));
+                   ChooseMemoryType(context.physical(), needs.memoryTypeBits, kind.on_device));
   ASSIGN_OR_RETURN(memory_, context.Create(api.vkAllocateMemory, api.vkFreeMemory, memory, action));
   return Check(api.vkBindBufferMemory(context.device(), buffer_.get(), memory_.get(), 0), action);
 }

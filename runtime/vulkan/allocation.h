@@ -11,9 +11,12 @@ namespace llmc::vulkan {
 struct Location {
   VkBuffer buffer = nullptr;
   uint64_t offset = 0;
-  VkDeviceAddress address = 0;  // Of the position, for device-local memory.
+  VkDeviceAddress address = 0;  // Of the position, in memory that kernels can reach.
+  uint8_t* mapped = nullptr;    // Of the position, in memory on the host.
 
-  Location operator+(uint64_t bytes) const { return {buffer, offset + bytes, address + bytes}; }
+  Location operator+(uint64_t bytes) const {
+    return {buffer, offset + bytes, address + bytes, mapped == nullptr ? nullptr : mapped + bytes};
+  }
 };
 
 // A VkBuffer with memory of its own.
@@ -22,12 +25,20 @@ class Allocation {
   static absl::StatusOr<Allocation> OnDevice(const Context& context, uint64_t bytes);
   // Mapped and coherent, and cached where the device allows: uncached reads are very slow.
   static absl::StatusOr<Allocation> OnHost(const Context& context, uint64_t bytes);
+  // The same, with an address for kernels.
+  static absl::StatusOr<Allocation> OnHostForKernels(const Context& context, uint64_t bytes);
 
-  Location start() const { return {buffer_.get(), 0, address_}; }
+  Location start() const { return {buffer_.get(), 0, address_, static_cast<uint8_t*>(mapped_)}; }
   void* mapped() const { return mapped_; }
 
  private:
-  absl::Status Allocate(const Context& context, uint64_t bytes, bool on_device);
+  struct Kind {
+    bool on_device;
+    bool for_kernels;
+  };
+
+  static absl::StatusOr<Allocation> Create(const Context& context, uint64_t bytes, Kind kind);
+  absl::Status Allocate(const Context& context, uint64_t bytes, Kind kind);
 
   Owned<VkDeviceMemory> memory_;
   Owned<VkBuffer> buffer_;

@@ -23,18 +23,24 @@
   X(vkCmdFillBuffer)                          \
   X(vkCmdPipelineBarrier)                     \
   X(vkCmdPushConstants)                       \
+  X(vkCmdResetQueryPool)                      \
+  X(vkCmdWriteTimestamp)                      \
   X(vkCreateBuffer)                           \
   X(vkCreateCommandPool)                      \
   X(vkCreateComputePipelines)                 \
   X(vkCreateDevice)                           \
+  X(vkCreateFence)                            \
   X(vkCreatePipelineLayout)                   \
+  X(vkCreateQueryPool)                        \
   X(vkCreateShaderModule)                     \
   X(vkDestroyBuffer)                          \
   X(vkDestroyCommandPool)                     \
   X(vkDestroyDevice)                          \
+  X(vkDestroyFence)                           \
   X(vkDestroyInstance)                        \
   X(vkDestroyPipeline)                        \
   X(vkDestroyPipelineLayout)                  \
+  X(vkDestroyQueryPool)                       \
   X(vkDestroyShaderModule)                    \
   X(vkEndCommandBuffer)                       \
   X(vkEnumerateDeviceExtensionProperties)     \
@@ -48,9 +54,12 @@
   X(vkGetPhysicalDeviceMemoryProperties2)     \
   X(vkGetPhysicalDeviceProperties2)           \
   X(vkGetPhysicalDeviceQueueFamilyProperties) \
+  X(vkGetQueryPoolResults)                    \
   X(vkMapMemory)                              \
   X(vkQueueSubmit)                            \
-  X(vkQueueWaitIdle)
+  X(vkQueueWaitIdle)                          \
+  X(vkResetFences)                            \
+  X(vkWaitForFences)
 
 namespace llmc::vulkan {
 

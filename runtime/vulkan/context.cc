@@ -58,18 +58,20 @@ absl::StatusOr<Owned<VkCommandBuffer>> Context::Record(
 }
 
 void Context::Barrier(VkCommandBuffer commands, Access before, Access after) const {
+  // Earlier reads need only have ended, which the stages see to.
+  constexpr VkAccessFlags kWrites = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
   const VkMemoryBarrier barrier{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                                .srcAccessMask = before.kinds,
+                                .srcAccessMask = before.kinds & kWrites,
                                 .dstAccessMask = after.kinds};
   api().vkCmdPipelineBarrier(commands, before.stages, after.stages, 0, 1, &barrier, 0, nullptr, 0,
                              nullptr);
 }
 
-absl::Status Context::Submit(VkCommandBuffer commands) const {
+absl::Status Context::Submit(VkCommandBuffer commands, VkFence done) const {
   const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                           .commandBufferCount = 1,
                           .pCommandBuffers = &commands};
-  return Check(api().vkQueueSubmit(queue_, 1, &info, nullptr), "submit commands");
+  return Check(api().vkQueueSubmit(queue_, 1, &info, done), "submit commands");
 }
 
 absl::Status Context::WaitUntilIdle() const {

@@ -62,7 +62,7 @@ class Context {
   // Orders all earlier commands of the queue, not only those of the same buffer.
   void Barrier(VkCommandBuffer commands, Access before, Access after) const;
 
-  absl::Status Submit(VkCommandBuffer commands) const;
+  absl::Status Submit(VkCommandBuffer commands, VkFence done = nullptr) const;
   absl::Status WaitUntilIdle() const;
 
  private:

@@ -19,7 +19,9 @@ absl::Status PlanMemory::Load(const Context& context, const Transfers& transfers
   const uint64_t most_bytes = std::min(kUsualBlockBytes, context.physical().allocation_limit());
   for (const Block& block : SplitIntoBlocks(layout, most_bytes)) {
     const uint64_t bytes = block.end - block.begin;
-    ASSIGN_OR_RETURN(blocks_.emplace_back(), Allocation::OnDevice(context, bytes));
+    const auto allocate =
+        block.space == Space::kHost ? Allocation::OnHostForKernels : Allocation::OnDevice;
+    ASSIGN_OR_RETURN(blocks_.emplace_back(), allocate(context, bytes));
     const Location start = blocks_.back().start();
     for (const int buffer : block.buffers) {
       buffers_[buffer] = start + (layout.buffers[buffer].offset - block.begin);

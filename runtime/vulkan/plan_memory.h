@@ -1,4 +1,4 @@
-// A plan's buffers in device-local memory.
+// A plan's buffers in memory that kernels can reach.
 #pragma once
 
 #include <vector>

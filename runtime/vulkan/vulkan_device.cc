@@ -1,9 +1,11 @@
 #include "runtime/vulkan/vulkan_device.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "base/status.h"
@@ -13,6 +15,7 @@
 #include "runtime/vulkan/physical_device.h"
 #include "runtime/vulkan/pipelines.h"
 #include "runtime/vulkan/plan_memory.h"
+#include "runtime/vulkan/recording.h"
 #include "runtime/vulkan/requirements.h"
 #include "runtime/vulkan/schedule.h"
 #include "runtime/vulkan/transfer.h"
@@ -24,7 +27,7 @@ namespace {
 // Left for the driver's pipelines, command buffers and register spills, and for staging.
 constexpr uint64_t kReservedBytes = 256 << 20;
 
-class VulkanDevice final : public Device {
+class VulkanDevice final : public Device, private StepQueue {
  public:
   explicit VulkanDevice(const PhysicalDevice& physical) : physical_(physical) {}
 
@@ -47,17 +50,16 @@ class VulkanDevice final : public Device {
   }
 
   absl::StatusOr<absl::Span<const float>> Run(const Step& step) override {
-    StepShape shape = ShapeOf(step);
-    shape.conditions |= matrices_;
-    Recording& recording = recordings_[shape];
-    if (recording.empty()) {
-      ASSIGN_OR_RETURN(recording, Record(shape));
-    }
     std::memcpy(host_step_.mapped(), &step, layout_.step_bytes);
-    RETURN_IF_ERROR(Replay(recording));
+    RETURN_IF_ERROR(Push(0, ShapeOf(step)));
+    RETURN_IF_ERROR(Await(0));
     return absl::MakeConstSpan(static_cast<const float*>(host_logits_.mapped()),
                                LogitCount(step.output_count));
   }
+
+  StepQueue* queue() override { return this; }
+
+  void TimeLaunches(std::vector<LaunchTime>* times) override { times_ = times; }
 
   absl::Status Read(int buffer, absl::Span<float> out) override {
     return transfers_->Download(memory_.buffer(buffer), {reinterpret_cast<uint8_t*>(out.data()),
@@ -65,59 +67,87 @@ class VulkanDevice final : public Device {
   }
 
  private:
-  using Recording = std::vector<Owned<VkCommandBuffer>>;  // One for each submission.
+  // Commands cannot be submitted while they run, so each slot has its own.
+  struct RecordingKey {
+    StepShape shape;
+    int slot;
+    bool timed;
+
+    auto operator<=>(const RecordingKey&) const = default;
+  };
+
+  absl::Status Start(const Step& step, absl::Span<const Draw> draws) override {
+    const auto upload = [&](const void* bytes, size_t count, Location to) {
+      return transfers_->Upload({static_cast<const uint8_t*>(bytes), count}, to);
+    };
+    RETURN_IF_ERROR(upload(&step, layout_.step_bytes, memory_.step()));
+    return upload(draws.data(), draws.size() * sizeof(Draw), memory_.buffer(plan().draws));
+  }
+
+  absl::Status Push(int slot, StepShape shape) override {
+    shape.conditions |= matrices_;
+    const RecordingKey key{shape, slot, times_ != nullptr};
+    auto found = recordings_.find(key);
+    if (found == recordings_.end()) {
+      ASSIGN_OR_RETURN(Recording recording, Record(shape, key.timed));
+      found = recordings_.emplace(key, std::move(recording)).first;
+    }
+    queued_[slot] = &found->second;
+    return queued_[slot]->Submit();
+  }
+
+  absl::StatusOr<const Drawn*> Pop(int slot) override {
+    RETURN_IF_ERROR(Await(slot));
+    return reinterpret_cast<const Drawn*>(memory_.buffer(plan().drawn).mapped);
+  }
+
+  absl::Status Await(int slot) const {
+    RETURN_IF_ERROR(queued_[slot]->Await());
+    if (times_ != nullptr) {
+      ASSIGN_OR_RETURN(*times_, queued_[slot]->Times());
+    }
+    return absl::OkStatus();
+  }
 
   const Plan& plan() const { return file_->plan(); }
   uint64_t LogitCount(uint64_t outputs) const { return outputs * plan().model->vocabulary_size; }
+  const KernelCall& CallOf(int launch) const {
+    return *plan().launches[launch].call.AsKernelCall();
+  }
 
-  absl::StatusOr<Recording> Record(const StepShape& shape) {
-    const RowCounts rows = shape.rows;
+  absl::StatusOr<Recording> Record(const StepShape& shape, bool timed) {
     const std::vector<Submission> submissions = ScheduleStep(plan(), layout_, shape);
-    Recording recording;
-    for (const Submission& submission : submissions) {
-      for (const Dispatch& dispatch : submission) {
-        RETURN_IF_ERROR(
-            pipelines_->Prepare(plan().launches[dispatch.launch].call.AsKernelCall()->kernel));
-      }
-      const auto record = [&](VkCommandBuffer commands) {
-        if (&submission == &submissions.front()) RecordStepUpload(commands);
-        for (const Dispatch& dispatch : submission) RecordDispatch(commands, dispatch, rows);
-        if (&submission == &submissions.back()) RecordLogitsDownload(commands, rows.outputs);
-      };
-      ASSIGN_OR_RETURN(recording.emplace_back(), context_->Record(record));
+    for (const Dispatch& dispatch : std::views::join(submissions)) {
+      RETURN_IF_ERROR(pipelines_->Prepare(CallOf(dispatch.launch).kernel));
     }
-    return recording;
+    const auto launch = [&](VkCommandBuffer commands, int index) {
+      pipelines_->RecordDispatch(commands, CallOf(index), memory_.arguments(index),
+                                 shape.rows[plan().launches[index].extent]);
+    };
+    return Recording::Create(
+        *context_, submissions, timed,
+        {.start = [&](VkCommandBuffer commands) { RecordStart(commands, shape); },
+         .launch = launch,
+         .end = [&](VkCommandBuffer commands) { RecordEnd(commands, shape); }});
   }
 
   // Its barrier also shows the kernels what the load and the earlier steps wrote.
-  void RecordStepUpload(VkCommandBuffer commands) const {
-    RecordCopy(*context_, commands, host_step_.start(), memory_.step(), layout_.step_bytes);
+  void RecordStart(VkCommandBuffer commands, const StepShape& shape) const {
+    if (!Holds(Condition::kSamples, shape.conditions)) {
+      RecordCopy(*context_, commands, host_step_.start(), memory_.step(), layout_.step_bytes);
+    }
     context_->Barrier(commands, kCopies | kKernels, kKernels);
   }
 
-  void RecordDispatch(VkCommandBuffer commands, Dispatch dispatch, RowCounts rows) const {
-    const Launch& launch = plan().launches[dispatch.launch];
-    if (dispatch.waits) context_->Barrier(commands, kKernels, kKernels);
-    pipelines_->RecordDispatch(commands, *launch.call.AsKernelCall(),
-                               memory_.arguments(dispatch.launch), rows[launch.extent]);
-  }
-
-  void RecordLogitsDownload(VkCommandBuffer commands, int outputs) const {
-    if (outputs == 0) return;
-    context_->Barrier(commands, kKernels, kCopies);
-    RecordCopy(*context_, commands, memory_.buffer(plan().logits), host_logits_.start(),
-               LogitCount(outputs) * sizeof(float));
-    context_->Barrier(commands, kCopies, kHostReads);
-  }
-
-  // Leaves the device idle even after a failure.
-  absl::Status Replay(const Recording& recording) const {
-    absl::Status status;
-    for (const Owned<VkCommandBuffer>& commands : recording) {
-      if (status.ok()) status = context_->Submit(commands.get());
+  void RecordEnd(VkCommandBuffer commands, const StepShape& shape) const {
+    if (Holds(Condition::kSamples, shape.conditions)) {
+      context_->Barrier(commands, kKernels, kHostReads);
+    } else if (shape.rows.outputs > 0) {
+      context_->Barrier(commands, kKernels, kCopies);
+      RecordCopy(*context_, commands, memory_.buffer(plan().logits), host_logits_.start(),
+                 LogitCount(shape.rows.outputs) * sizeof(float));
+      context_->Barrier(commands, kCopies, kHostReads);
     }
-    status.Update(context_->WaitUntilIdle());
-    return status;
   }
 
   PhysicalDevice physical_;
@@ -130,7 +160,9 @@ class VulkanDevice final : public Device {
   Allocation host_step_;
   Allocation host_logits_;
   PlanMemory memory_;
-  std::map<StepShape, Recording> recordings_;
+  std::map<RecordingKey, Recording> recordings_;
+  std::array<const Recording*, kQueuedSteps> queued_{};  // By slot.
+  std::vector<LaunchTime>* times_ = nullptr;
 };
 
 DeviceInfo InfoOf(const PhysicalDevice& device, int index) {
@@ -144,7 +176,8 @@ DeviceInfo InfoOf(const PhysicalDevice& device, int index) {
               absl::StrCat(driver.driverName, " ", driver.driverInfo, is_gpu ? "" : ", software"),
           .is_gpu = is_gpu,
           .variant = widths.empty() ? 0 : widths.front(),
-          .total_bytes = device.heap_bytes()};
+          .total_bytes = device.heap_bytes(),
+          .holds_logits_twice = device.type() != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU};
 }
 
 }  // namespace

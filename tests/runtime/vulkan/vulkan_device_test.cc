@@ -96,6 +96,28 @@ TEST_F(VulkanDeviceTest, StateStartsAtZeroAndLasts) {
   }
 }
 
+TEST_F(VulkanDeviceTest, TimesTheLaunchesThatAStepRuns) {
+  const int state = plan.AddBuffer(Space::kState, kThreads);
+  plan.AddLaunch([&] { Global<Float>(state).Store(Thread(), {1}); }, Extent::kTokens);
+  ASSERT_OK(LoadCounter());
+  std::vector<LaunchTime> times;
+  plan.device().TimeLaunches(&times);
+  for (const int outputs : {1, 0, 1}) {
+    EXPECT_EQ(plan.Run(1, outputs).value(), Counting(outputs * kThreads, 1));
+    ASSERT_EQ(times.size(), 1 + outputs);
+    absl::Duration end;
+    for (int index = 0; index < times.size(); ++index) {
+      EXPECT_EQ(times[index].launch, index);
+      EXPECT_GE(times[index].start, end);
+      end = times[index].start + times[index].duration;
+    }
+    EXPECT_GT(end, absl::ZeroDuration());
+  }
+  plan.device().TimeLaunches(nullptr);
+  ASSERT_OK(plan.Run(1, 0));
+  EXPECT_EQ(times.size(), 2);
+}
+
 TEST_F(VulkanDeviceTest, PassesMoreArgumentsThanPushConstantsHold) {
   AddSumOfWeights(17, kThreads);
   AddSumOfWeights(simt::kMaxParameters - 1, kThreads);
