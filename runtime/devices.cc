@@ -21,6 +21,13 @@ absl::StatusOr<std::vector<DeviceInfo>> ListDevices(Target target) {
   return Unsupported("this release does not know the plan's target; upgrade llmc");
 }
 
+absl::StatusOr<DeviceInfo> FindDevice(Target target, int index) {
+  ASSIGN_OR_RETURN(const std::vector<DeviceInfo> devices, ListDevices(target));
+  if (index >= 0 && index < devices.size()) return devices[index];
+  return absl::NotFoundError(absl::StrCat("there is no ", TargetName(target), " device ", index,
+                                          "; `llmrt devices` lists them"));
+}
+
 absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const DeviceInfo& info, int threads,
                                                    std::optional<bool> dependent_launch) {
   if (dependent_launch.value_or(false) && info.target != Target::kCuda) {

@@ -12,12 +12,7 @@ namespace llmc {
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(std::shared_ptr<const PlanFile> file,
                                                        const EngineOptions& options) {
   const Plan& plan = file->plan();
-  ASSIGN_OR_RETURN(const std::vector<DeviceInfo> devices, ListDevices(plan.target));
-  if (options.device < 0 || options.device >= devices.size()) {
-    return absl::NotFoundError(absl::StrCat("there is no ", TargetName(plan.target), " device ",
-                                            options.device, "; `llmrt devices` lists them"));
-  }
-  const DeviceInfo& info = devices[options.device];
+  ASSIGN_OR_RETURN(const DeviceInfo info, FindDevice(plan.target, options.device));
   ASSIGN_OR_RETURN(std::unique_ptr<Device> device,
                    OpenDevice(info, options.threads, options.dependent_launch));
   ASSIGN_OR_RETURN(const uint64_t available_bytes, device->AvailableBytes());

@@ -1,4 +1,4 @@
-llmc_library(command_line SOURCES output.cc prompt.cc DEPS CLI11::CLI11)
+llmc_library(command_line SOURCES output.cc prompt.cc table.cc DEPS llmc_base CLI11::CLI11)
 target_compile_definitions(llmc_command_line INTERFACE LLMC_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(llmc)

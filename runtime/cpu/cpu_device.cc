@@ -10,6 +10,7 @@
 #include "runtime/cpu/scratch.h"
 #include "runtime/cpu/tasks.h"
 #include "runtime/finite.h"
+#include "runtime/text/stopwatch.h"
 
 namespace llmc {
 namespace cpu {
@@ -44,10 +45,14 @@ class CpuDevice : public Device {
   absl::StatusOr<absl::Span<const float>> Run(const Step& step) override {
     for (Workspace& workspace : workspaces_) workspace.met_overflow = false;
     const RowCounts rows{step.token_count, step.output_count};
-    for (const PreparedLaunch& prepared : launches_) {
+    if (times_ != nullptr) times_->clear();
+    Stopwatch stopwatch;
+    for (int index = 0; index < launches_.size(); ++index) {
+      const PreparedLaunch& prepared = launches_[index];
       if (!IsScheduled(*prepared.launch, {rows})) continue;
       RunTask(*prepared.task, {step, rows[prepared.launch->extent], prepared.operands, *pool_,
                                absl::MakeSpan(workspaces_)});
+      if (times_ != nullptr) AppendTime(index, stopwatch.Lap());
     }
     if (std::ranges::any_of(workspaces_, &Workspace::met_overflow)) return NotFiniteError();
     const Plan& plan = file_->plan();
@@ -55,6 +60,8 @@ class CpuDevice : public Device {
         static_cast<const float*>(buffers_[plan.logits]),
         rows.outputs * plan.buffers[plan.logits].size->per_row / sizeof(float));
   }
+
+  void TimeLaunches(std::vector<LaunchTime>* times) override { times_ = times; }
 
   absl::Status Read(int buffer, absl::Span<float> out) override {
     std::copy_n(static_cast<const float*>(buffers_[buffer]), out.size(), out.data());
@@ -67,6 +74,12 @@ class CpuDevice : public Device {
     const Task* task;
     std::vector<void*> operands;
   };
+
+  void AppendTime(int launch, absl::Duration duration) {
+    const absl::Duration start =
+        times_->empty() ? absl::ZeroDuration() : times_->back().start + times_->back().duration;
+    times_->push_back({launch, start, duration});
+  }
 
   void* AddressOf(const Placement& placement) const {
     switch (placement.space) {
@@ -100,6 +113,7 @@ class CpuDevice : public Device {
   AnonymousMemory state_;
   std::vector<void*> buffers_;
   std::vector<PreparedLaunch> launches_;
+  std::vector<LaunchTime>* times_ = nullptr;
 };
 
 }  // namespace

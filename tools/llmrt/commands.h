@@ -32,6 +32,7 @@ struct RunCommand {
   bool ignore_eos = false;
   bool json = false;
   std::optional<std::string> logits_path;
+  std::optional<std::string> profile_path;
 
   absl::Status Run() const;
 };

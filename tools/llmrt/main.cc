@@ -69,6 +69,8 @@ void Declare(CLI::App& command, RunCommand& run) {
   command.add_flag("--json", run.json, "Print one JSON object instead of streaming text");
   AddString(command, "--logits", run.logits_path, "Write every token's logits to a NumPy file")
       ->type_name("FILE");
+  AddString(command, "--profile", run.profile_path, "Time every kernel, and write a Perfetto trace")
+      ->type_name("FILE");
 }
 
 void Declare(CLI::App& command, BenchCommand& bench) {

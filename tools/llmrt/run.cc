@@ -12,6 +12,7 @@
 #include "tools/llmrt/commands.h"
 #include "tools/llmrt/loading.h"
 #include "tools/llmrt/npy_writer.h"
+#include "tools/llmrt/profile.h"
 #include "tools/output.h"
 
 namespace llmc {
@@ -125,11 +126,13 @@ absl::Status RunCommand::Run() const {
   absl::Duration load = stopwatch.Lap();
   ASSIGN_OR_RETURN(const ReplyRequest request, MakeRequest(*this, model, tokenizer.get()));
   ASSIGN_OR_RETURN(std::optional<NpyWriter> logits, CreateLogitsFile(*this, model));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Profile> profile, Profile::Create(*this, file->plan()));
   stopwatch.Lap();  // Waiting for the prompt is no part of loading.
   const int max_outputs = logits ? std::min<int>(request.prompt.size(), kMaxStepTokens) : 1;
   ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine,
                    LoadEngine(file, plan, {.max_outputs = max_outputs}));
   load += stopwatch.Lap();
+  if (profile) profile->Watch(*engine, request.prompt.size());
 
   Reply reply(request, model, tokenizer.get(), engine->context());
   GenerationObserver observer;
@@ -153,6 +156,9 @@ absl::Status RunCommand::Run() const {
                          .prefill = {request.prompt.size(), times->prefill},
                          .decode = {decoded, times->decode}};
   LogReport(report);
+  if (profile) {
+    RETURN_IF_ERROR(profile->Finish());
+  }
   return json ? PrintJson(report) : absl::OkStatus();
 }
 
