@@ -39,7 +39,7 @@ absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const DeviceInfo& info, int t
       return OpenCpuDevice(threads);
 
     case Target::kCuda:
-      return OpenCudaDevice(info.index);
+      return OpenCudaDevice(info.index, dependent_launch);
 
     case Target::kVulkan:
       return OpenVulkanDevice(info.index);

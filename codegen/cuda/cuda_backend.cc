@@ -64,8 +64,11 @@ class CudaTarget final : public GpuTarget {
     }));
     for (Job& job : jobs) {
       std::vector<Binary>& binaries = job.kernel->binaries;
-      const bool is_oldest = job.architecture == *architectures_.begin();
-      if (is_oldest) binaries.push_back(std::move(job.result.ptx));
+      // The oldest PTX serves any GPU that has no cubin. The newest gives later ones what the
+      // oldest may lack, such as the dependency wait.
+      const bool keeps_ptx = job.architecture == *architectures_.begin() ||
+                             job.architecture == *architectures_.rbegin();
+      if (keeps_ptx) binaries.push_back(std::move(job.result.ptx));
       binaries.push_back(std::move(job.result.cubin));
     }
     return absl::OkStatus();

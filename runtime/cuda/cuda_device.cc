@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <future>
 #include <map>
 #include <utility>
 
@@ -10,7 +11,10 @@
 #include "base/status.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/gemm.h"
+#include "runtime/cuda/launcher.h"
 #include "runtime/cuda/loaded_kernel.h"
+#include "runtime/cuda/step_graph.h"
+#include "runtime/cuda/upload.h"
 #include "runtime/plan/step_shape.h"
 
 namespace llmc {
@@ -18,6 +22,9 @@ namespace {
 
 // Left for what the driver keeps on the device: our kernels, cuBLASLt's, and recorded graphs.
 constexpr uint64_t kDriverReserveBytes = 256 << 20;
+
+// Where the GPU and the plan allow it. It is off until it has passed on a real GPU.
+constexpr bool kDependentLaunchByDefault = false;
 
 absl::StatusOr<DeviceInfo> DescribeDevice(const CudaDriver& driver, int index) {
   CUdevice device = 0;
@@ -48,15 +55,12 @@ absl::StatusOr<DeviceInfo> DescribeDevice(const CudaDriver& driver, int index) {
       .total_bytes = total_bytes};
 }
 
-bool UsesGemm(const Plan& plan) {
-  return std::ranges::any_of(
-      plan.launches, [](const Launch& launch) { return launch.call.AsGemmCall() != nullptr; });
-}
-
 class CudaDevice final : public Device {
  public:
-  CudaDevice(CudaDriver driver, int architecture)
-      : driver_(std::move(driver)), architecture_(architecture) {}
+  CudaDevice(CudaDriver driver, int architecture, std::optional<bool> dependent_launch)
+      : driver_(std::move(driver)),
+        architecture_(architecture),
+        dependent_launch_(dependent_launch) {}
 
   // The members give their handles back to the current context.
   ~CudaDevice() override { context_.MakeCurrent().IgnoreError(); }
@@ -80,27 +84,38 @@ class CudaDevice final : public Device {
     file_ = std::move(file);
     memory_ = memory;
     RETURN_IF_ERROR(context_.MakeCurrent());
-    RETURN_IF_ERROR(LoadCode());
+    // A plan for other GPUs is refused before its weights start to move.
+    for (const Kernel& kernel : plan().kernels) {
+      RETURN_IF_ERROR(ChooseBinary(kernel, architecture_).status());
+    }
+    RETURN_IF_ERROR(ChoosePacing());
     RETURN_IF_ERROR(Allocate());
-    const absl::Span<const uint8_t> weights = file_->weights();
     RETURN_IF_ERROR(driver_.cuMemsetD8Async(state_.get(), 0, memory.state_bytes, stream_.get()));
-    RETURN_IF_ERROR(
-        driver_.cuMemcpyHtoDAsync(weights_.get(), weights.data(), weights.size(), stream_.get()));
+    std::future<absl::Status> upload = std::async(std::launch::async, [this] {
+      return Upload(driver_, context_, file_->weights(), weights_.get(), stream_.get());
+    });
+    RETURN_IF_ERROR(LoadCode());
+    RETURN_IF_ERROR(InContext(upload.get(), "cannot upload the weights"));
     return driver_.cuStreamSynchronize(stream_.get());
   }
 
   absl::StatusOr<absl::Span<const float>> Run(const Step& step) override {
     RETURN_IF_ERROR(context_.MakeCurrent());
-    ASSIGN_OR_RETURN(CUgraphExec graph, GraphFor(ShapeOf(step)));
+    ASSIGN_OR_RETURN(const StepGraph* graph, GraphFor(ShapeOf(step)));
     std::memcpy(pinned_step_.get(), &step, memory_.step_bytes);
     RETURN_IF_ERROR(driver_.cuMemcpyHtoDAsync(step_.get(), pinned_step_.get(), memory_.step_bytes,
                                               stream_.get()));
-    RETURN_IF_ERROR(driver_.cuGraphLaunch(graph, stream_.get()));
+    RETURN_IF_ERROR(graph->Enqueue());
     const absl::Span<float> logits(static_cast<float*>(pinned_logits_.get()),
                                    size_t{1} * step.output_count * plan().model->vocabulary_size);
     RETURN_IF_ERROR(Read(plan().logits, logits));
+    if (times_ != nullptr) {
+      ASSIGN_OR_RETURN(*times_, graph->Times());
+    }
     return logits;
   }
+
+  void TimeLaunches(std::vector<LaunchTime>* times) override { times_ = times; }
 
   absl::Status Read(int buffer, absl::Span<float> out) override {
     RETURN_IF_ERROR(context_.MakeCurrent());
@@ -114,14 +129,18 @@ class CudaDevice final : public Device {
  private:
   const Plan& plan() const { return file_->plan(); }
 
+  absl::Status ChoosePacing() {
+    if (!dependent_launch_.value_or(kDependentLaunchByDefault)) return absl::OkStatus();
+    const absl::Status possible = CheckKernelsWait(plan(), architecture_);
+    if (possible.ok()) pacing_ = Pacing::kOverlapped;
+    return dependent_launch_.has_value() ? possible : absl::OkStatus();
+  }
+
   absl::Status LoadCode() {
-    for (const Kernel& kernel : plan().kernels) {
-      ASSIGN_OR_RETURN(LoadedKernel loaded, LoadedKernel::Load(driver_, kernel, architecture_));
-      kernels_.push_back(std::move(loaded));
-    }
-    if (UsesGemm(plan())) {
-      ASSIGN_OR_RETURN(gemm_, Gemm::Create(driver_));
-    }
+    std::vector<CUdeviceptr> addresses(plan().buffers.size());
+    for (int buffer = 0; buffer < addresses.size(); ++buffer) addresses[buffer] = AddressOf(buffer);
+    ASSIGN_OR_RETURN(launcher_,
+                     Launcher::Load(driver_, plan(), architecture_, std::move(addresses)));
     return absl::OkStatus();
   }
 
@@ -141,51 +160,24 @@ class CudaDevice final : public Device {
     return spaces[static_cast<int>(placement.space)]->get() + placement.offset;
   }
 
-  absl::StatusOr<CUgraphExec> GraphFor(const StepShape& shape) {
-    auto found = graphs_.find(shape);
+  absl::StatusOr<const StepGraph*> GraphFor(const StepShape& shape) {
+    const Pacing pacing = times_ != nullptr ? Pacing::kTimed : pacing_;
+    auto found = graphs_.find({shape, pacing});
     if (found == graphs_.end()) {
-      ASSIGN_OR_RETURN(DriverHandle<CUgraphExec> graph, Record(shape));
-      found = graphs_.emplace(shape, std::move(graph)).first;
+      ASSIGN_OR_RETURN(StepGraph graph, StepGraph::Record(driver_, {plan(), memory_, *launcher_},
+                                                          shape, pacing, stream_.get()));
+      found = graphs_.emplace(std::pair(shape, pacing), std::move(graph)).first;
     }
-    return found->second.get();
-  }
-
-  absl::StatusOr<DriverHandle<CUgraphExec>> Record(const StepShape& shape) {
-    // The relaxed mode lets cuBLASLt load a kernel on its first use without spoiling the capture.
-    RETURN_IF_ERROR(driver_.cuStreamBeginCapture(stream_.get(), CU_STREAM_CAPTURE_MODE_RELAXED));
-    absl::Status status = EnqueueSchedule(shape);
-    Owned graph(driver_.cuGraphDestroy);
-    status.Update(driver_.cuStreamEndCapture(stream_.get(), graph.out()));
-    RETURN_IF_ERROR(status);
-    Owned executable(driver_.cuGraphExecDestroy);
-    RETURN_IF_ERROR(driver_.cuGraphInstantiate(executable.out(), graph.get(), /*flags=*/0));
-    return executable;
-  }
-
-  absl::Status EnqueueSchedule(const StepShape& shape) const {
-    for (const Launch& launch : plan().launches) {
-      if (!IsScheduled(launch, shape)) continue;
-      RETURN_IF_ERROR(InContext(Enqueue(launch, shape.rows[launch.extent]), launch.name));
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status Enqueue(const Launch& launch, int rows) const {
-    std::vector<CUdeviceptr> arguments;
-    arguments.reserve(launch.arguments.size());
-    for (const Argument& argument : launch.arguments)
-      arguments.push_back(AddressOf(argument.buffer));
-    if (const GemmCall* call = launch.call.AsGemmCall()) {
-      return gemm_->Enqueue(*call, rows, {arguments[0], arguments[1], arguments[2]}, stream_.get());
-    }
-    const KernelCall& call = *launch.call.AsKernelCall();
-    return kernels_[call.kernel].Enqueue(call, rows, std::move(arguments), stream_.get());
+    return &found->second;
   }
 
   const CudaDriver driver_;
   const int architecture_;
+  const std::optional<bool> dependent_launch_;
   std::shared_ptr<const PlanFile> file_;
   MemoryLayout memory_;
+  Pacing pacing_ = Pacing::kSerial;  // Of steps that are not timed.
+  std::vector<LaunchTime>* times_ = nullptr;
 
   // Each of these may depend on those above it, which outlive it.
   CudaContext context_{driver_};
@@ -196,9 +188,8 @@ class CudaDevice final : public Device {
   DriverHandle<CUdeviceptr> state_{driver_.cuMemFree};
   DriverHandle<void*> pinned_step_{driver_.cuMemFreeHost};
   DriverHandle<void*> pinned_logits_{driver_.cuMemFreeHost};
-  std::vector<LoadedKernel> kernels_;
-  std::unique_ptr<Gemm> gemm_;
-  std::map<StepShape, DriverHandle<CUgraphExec>> graphs_;
+  std::optional<Launcher> launcher_;
+  std::map<std::pair<StepShape, Pacing>, StepGraph> graphs_;
 };
 
 }  // namespace
@@ -221,10 +212,11 @@ absl::StatusOr<std::vector<DeviceInfo>> ListCudaDevices() {
   return devices;
 }
 
-absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int index) {
+absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int index,
+                                                       std::optional<bool> dependent_launch) {
   ASSIGN_OR_RETURN(CudaDriver driver, CudaDriver::Load());
   ASSIGN_OR_RETURN(const DeviceInfo info, DescribeDevice(driver, index));
-  auto device = std::make_unique<CudaDevice>(std::move(driver), info.variant);
+  auto device = std::make_unique<CudaDevice>(std::move(driver), info.variant, dependent_launch);
   RETURN_IF_ERROR(InContext(device->Open(index), absl::StrCat("cannot open ", info.name)));
   return device;
 }

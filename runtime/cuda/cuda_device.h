@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -13,6 +14,8 @@ namespace llmc {
 // Their variant is the compute capability.
 absl::StatusOr<std::vector<DeviceInfo>> ListCudaDevices();
 
-absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int index);
+// With `dependent_launch` true, a plan that cannot overlap its launches on this GPU fails to load.
+absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int index,
+                                                       std::optional<bool> dependent_launch = {});
 
 }  // namespace llmc

@@ -20,12 +20,17 @@
   apply(cuDevicePrimaryCtxRelease)        \
   apply(cuDevicePrimaryCtxRetain)         \
   apply(cuDeviceTotalMem)                 \
+  apply(cuEventCreate)                    \
+  apply(cuEventDestroy)                   \
+  apply(cuEventElapsedTime)               \
+  apply(cuEventRecordWithFlags)           \
+  apply(cuEventSynchronize)               \
   apply(cuGraphDestroy)                   \
   apply(cuGraphExecDestroy)               \
   apply(cuGraphInstantiate)               \
   apply(cuGraphLaunch)                    \
   apply(cuInit)                           \
-  apply(cuLaunchKernel)                   \
+  apply(cuLaunchKernelEx)                 \
   apply(cuMemAlloc)                       \
   apply(cuMemAllocHost)                   \
   apply(cuMemFree)                        \

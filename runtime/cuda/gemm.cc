@@ -82,6 +82,7 @@ class CublasLtGemm final : public Gemm {
   absl::Status Enqueue(const GemmCall& call, int rows, const GemmOperands& operands,
                        CUstream stream) const override {
     ASSIGN_OR_RETURN(const Product product, Describe(call, rows));
+    RETURN_IF_ERROR(SetEpilogue(product, call.epilogue, operands.bias));
     ASSIGN_OR_RETURN(const cublasLtMatmulAlgo_t algorithm, ChooseAlgorithm(product));
     const float alpha = 1;
     const float beta = 0;
@@ -100,14 +101,29 @@ class CublasLtGemm final : public Gemm {
                                                      sizeof value);
   }
 
+  template <typename Value>
+  absl::Status Set(const Product& product, cublasLtMatmulDescAttributes_t attribute,
+                   Value value) const {
+    return api_.cublasLtMatmulDescSetAttribute(product.operation.get(), attribute, &value,
+                                               sizeof value);
+  }
+
+  // A bias has the output's type, and a value for each of its rows as cuBLASLt sees them. The
+  // heuristic looks at its address, so this comes first.
+  absl::Status SetEpilogue(const Product& product, GemmEpilogue epilogue, CUdeviceptr bias) const {
+    if (epilogue == GemmEpilogue::kNone) return absl::OkStatus();
+    const uint32_t kind =
+        epilogue == GemmEpilogue::kBias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_GELU_BIAS;
+    RETURN_IF_ERROR(Set(product, CUBLASLT_MATMUL_DESC_EPILOGUE, kind));
+    return Set(product, CUBLASLT_MATMUL_DESC_BIAS_POINTER, AsPointer(bias));
+  }
+
   absl::StatusOr<Product> Describe(const GemmCall& call, int rows) const {
     Product product(api_);
     // Unlike its _FAST variants, this compute type does not narrow f32 factors.
     RETURN_IF_ERROR(
         api_.cublasLtMatmulDescCreate(product.operation.out(), CUBLAS_COMPUTE_32F, CUDA_R_32F));
-    const int32_t transpose = CUBLAS_OP_T;
-    RETURN_IF_ERROR(api_.cublasLtMatmulDescSetAttribute(
-        product.operation.get(), CUBLASLT_MATMUL_DESC_TRANSA, &transpose, sizeof transpose));
+    RETURN_IF_ERROR(Set(product, CUBLASLT_MATMUL_DESC_TRANSA, int32_t{CUBLAS_OP_T}));
 
     const cudaDataType type = DataType(static_cast<Encoding>(call.encoding));
     const auto& create_layout = api_.cublasLtMatrixLayoutCreate;

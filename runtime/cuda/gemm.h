@@ -17,6 +17,7 @@ struct GemmOperands {
   CUdeviceptr input;
   CUdeviceptr weights;
   CUdeviceptr output;
+  CUdeviceptr bias;  // If the call has an epilogue.
 };
 
 class Gemm {

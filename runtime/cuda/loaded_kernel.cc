@@ -9,6 +9,9 @@
 namespace llmc {
 namespace {
 
+// Code compiled for earlier GPUs has no dependency wait, wherever it runs: see prelude.cuh.
+constexpr int kMinWaitingArchitecture = 90;
+
 // A cubin serves the later minor versions of its own major version; PTX serves all later versions.
 bool RunsOn(const Binary& binary, int architecture) {
   if (binary.variant > architecture) return false;
@@ -34,6 +37,21 @@ absl::StatusOr<const Binary*> ChooseBinary(const Kernel& kernel, int architectur
                    "\nCompile it again with --arch sm_", architecture, "."));
 }
 
+absl::Status CheckKernelsWait(const Plan& plan, int architecture) {
+  if (architecture < kMinWaitingArchitecture) {
+    return Unsupported("--dependent-launch needs sm_", kMinWaitingArchitecture,
+                       " or later, and this GPU is sm_", architecture, "\nLeave it out.");
+  }
+  for (const Kernel& kernel : plan.kernels) {
+    ASSIGN_OR_RETURN(const Binary* binary, ChooseBinary(kernel, architecture));
+    if (binary->variant >= kMinWaitingArchitecture) continue;
+    return Unsupported("--dependent-launch needs code for sm_", kMinWaitingArchitecture,
+                       " or later, and this GPU would run the plan's for sm_", binary->variant,
+                       "\nLeave it out, or compile again with --arch sm_", architecture, ".");
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<LoadedKernel> LoadedKernel::Load(const CudaDriver& driver, const Kernel& kernel,
                                                 int architecture) {
   ASSIGN_OR_RETURN(const Binary* binary, ChooseBinary(kernel, architecture));
@@ -48,14 +66,24 @@ absl::StatusOr<LoadedKernel> LoadedKernel::Load(const CudaDriver& driver, const 
 }
 
 absl::Status LoadedKernel::Enqueue(const KernelCall& call, int rows,
-                                   std::vector<CUdeviceptr> arguments, CUstream stream) const {
+                                   std::vector<CUdeviceptr> arguments, Start start,
+                                   CUstream stream) const {
   std::vector<void*> parameters;
   parameters.reserve(arguments.size());
   for (CUdeviceptr& argument : arguments) parameters.push_back(&argument);
-  // Kernels declare their shared memory statically, so a launch adds none.
-  return driver_.cuLaunchKernel(function_, call.blocks, CeilDiv(rows, call.rows_per_block), 1,
-                                threads_, 1, 1, /*sharedMemBytes=*/0, stream, parameters.data(),
-                                /*extra=*/nullptr);
+  CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+  early.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(call.blocks),
+                              .gridDimY = static_cast<unsigned>(CeilDiv(rows, call.rows_per_block)),
+                              .gridDimZ = 1,
+                              .blockDimX = static_cast<unsigned>(threads_),
+                              .blockDimY = 1,
+                              .blockDimZ = 1,
+                              .sharedMemBytes = 0,  // Kernels declare theirs statically.
+                              .hStream = stream,
+                              .attrs = &early,
+                              .numAttrs = start == Start::kEarly ? 1U : 0U};
+  return driver_.cuLaunchKernelEx(&config, function_, parameters.data(), /*extra=*/nullptr);
 }
 
 }  // namespace llmc

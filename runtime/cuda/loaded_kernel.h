@@ -12,6 +12,12 @@ namespace llmc {
 // compile.
 absl::StatusOr<const Binary*> ChooseBinary(const Kernel& kernel, int architecture);
 
+// Succeeds if every binary that such a GPU would run has the dependency wait.
+absl::Status CheckKernelsWait(const Plan& plan, int architecture);
+
+// Whether a kernel may start while the one before it still runs.
+enum class Start { kInTurn, kEarly };
+
 // A plan's kernel in the current context.
 class LoadedKernel {
  public:
@@ -19,7 +25,7 @@ class LoadedKernel {
                                            int architecture);
 
   absl::Status Enqueue(const KernelCall& call, int rows, std::vector<CUdeviceptr> arguments,
-                       CUstream stream) const;
+                       Start start, CUstream stream) const;
 
  private:
   LoadedKernel(const CudaDriver& driver, int threads) : driver_(driver), threads_(threads) {}

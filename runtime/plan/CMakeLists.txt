@@ -15,5 +15,5 @@ llmc_library(schema SOURCES form_codec.cc DEPS llmc_weights flatbuffers::flatbuf
 add_dependencies(llmc_schema llmc_schema_headers)
 
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
-llmc_library(plan SOURCES placement.cc plan_file.cc step_shape.cc
+llmc_library(plan SOURCES overlap.cc placement.cc plan_file.cc step_shape.cc
   DEPS llmc_schema PkgConfig::xxhash)

@@ -2,16 +2,10 @@
 
 #include <algorithm>
 
+#include "runtime/plan/overlap.h"
+
 namespace llmc::vulkan {
 namespace {
-
-// Bytes are compared, not buffers, because the arena gives different buffers the same bytes.
-bool Conflict(const Argument& first, const Argument& second, const MemoryLayout& memory) {
-  const Placement& a = memory.buffers[first.buffer];
-  const Placement& b = memory.buffers[second.buffer];
-  return (first.written || second.written) && a.space == b.space &&
-         std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes);
-}
 
 bool DependsOn(const Launch& launch, const std::vector<Argument>& in_flight,
                const MemoryLayout& memory) {

@@ -109,9 +109,9 @@ TEST_P(RealModelTest, HasFastKernelsForBothUsualArchitectures) {
       binaries.emplace_back(binary.kind, binary.variant);
       EXPECT_EQ(binary.spill_bytes, 0);
     }
-    ASSERT_THAT(binaries, testing::ElementsAre(std::pair(BinaryKind::kPtx, 80),
-                                               std::pair(BinaryKind::kCubin, 80),
-                                               std::pair(BinaryKind::kCubin, 90)));
+    ASSERT_THAT(binaries, testing::ElementsAre(
+                              std::pair(BinaryKind::kPtx, 80), std::pair(BinaryKind::kCubin, 80),
+                              std::pair(BinaryKind::kPtx, 90), std::pair(BinaryKind::kCubin, 90)));
     // Disassembly is slow, so one matvec speaks for the rest.
     if (!kernel.name.starts_with("matvec") || ++matvecs > 1) continue;
     const std::string sass = Disassemble(kernel.binaries.back());

@@ -52,23 +52,23 @@ absl::Status OnStandIn::PlanKernel(const std::string& body, int architecture) {
   const int step = builder.AddBuffer("step", Space::kStep, {});
   plan_.logits = builder.AddBuffer("logits", Space::kArena, {.per_row = kWidth * sizeof(float)});
   const int state = builder.AddBuffer("state", Space::kState, {.fixed = kWidth * sizeof(float)});
-  Launch launch{.min_rows = 1, .max_rows = kMaxStepTokens};
+  Launch launch{.name = kernel.name, .min_rows = 1, .max_rows = kMaxStepTokens};
   for (const int buffer : {step, plan_.logits, state}) {
-    launch.arguments.push_back({.buffer = buffer});
+    launch.arguments.push_back({.buffer = buffer, .written = buffer != step});
   }
   launch.call.Set(KernelCall{.blocks = 1, .rows_per_block = 1});
   builder.AddLaunch(std::move(launch));
   return absl::OkStatus();
 }
 
-absl::Status OnStandIn::Load() {
+absl::Status OnStandIn::Load(std::optional<bool> dependent_launch) {
   const ScratchDirectory directory;
   ASSIGN_OR_RETURN(const auto output, AtomicFile::Create(directory / "plan.bin"));
   RETURN_IF_ERROR(WriteHeader(plan_, *output));
   RETURN_IF_ERROR(output->Commit());
   ASSIGN_OR_RETURN(const auto file, PlanFile::Open(directory / "plan.bin"));
   device_.reset();
-  ASSIGN_OR_RETURN(device_, OpenCudaDevice(0));
+  ASSIGN_OR_RETURN(device_, OpenCudaDevice(0, dependent_launch));
   return device_->Load(file,
                        PlaceBuffers(plan_, {.rows = {kMaxRows, kMaxRows}, .context = kPageTokens}));
 }
@@ -80,6 +80,7 @@ absl::StatusOr<std::vector<float>> OnStandIn::Run(const std::vector<int32_t>& to
   } buffer{};
   buffer.step.token_count = buffer.step.output_count = tokens.size();
   std::ranges::copy(tokens, buffer.step.tokens);
+  std::ranges::fill(buffer.step.run_ends, buffer.step.token_count);
   ASSIGN_OR_RETURN(const absl::Span<const float> logits, device_->Run(buffer.step));
   return std::vector(logits.begin(), logits.end());
 }

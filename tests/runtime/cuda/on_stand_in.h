@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ class OnStandIn : public testing::Test {
  protected:
   static constexpr int kWidth = 64;
   static constexpr int kMaxRows = 64;
+  enum Parameter { kStep, kLogits, kState };
 
   void SetUp() override { Counters(); }  // Which loads the stand-in.
   void TearDown() override;
@@ -27,7 +29,7 @@ class OnStandIn : public testing::Test {
   // Sets plan_ to one kernel, with a block of kWidth threads for each token. Its body may use the
   // words of `step`, of `logits` (kWidth a token), and of `state` (kWidth in all).
   absl::Status PlanKernel(const std::string& body, int architecture = 90);
-  absl::Status Load();
+  absl::Status Load(std::optional<bool> dependent_launch = {});
   // Asks for the logits of every token.
   absl::StatusOr<std::vector<float>> Run(const std::vector<int32_t>& tokens);
 

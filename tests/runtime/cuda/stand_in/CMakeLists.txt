@@ -3,7 +3,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
 configure_file(host_prelude.h ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/host_prelude.h COPYONLY)
 
 add_library(cuda_stand_in SHARED
-  block.cc device_memory.cc driver_api.cc host_kernel.cc host_prelude.cc kernel_image.cc state.cc)
+  block.cc device_memory.cc driver_api.cc host_kernel.cc host_prelude.cc kernel_image.cc state.cc
+  stream.cc)
 set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 target_link_libraries(cuda_stand_in PUBLIC llmc_common llmc_cuda_headers
   PRIVATE llmc_base llmc_schema)

@@ -1,13 +1,16 @@
-// The stand-in's cuBLASLt: D = alpha op(A) op(B) + beta C, with column-major matrices, written from
-// NVIDIA's description and with no knowledge of how llmc calls it.
+// The stand-in's cuBLASLt: D = epilogue(alpha op(A) op(B) + beta C), with column-major matrices,
+// written from NVIDIA's description and with no knowledge of how llmc calls it.
 #include <cublasLt.h>
 
 #include <bit>
+#include <cmath>
 #include <cstring>
+#include <numbers>
 
 #include "base/float16.h"
 #include "tests/runtime/cuda/stand_in/device_memory.h"
 #include "tests/runtime/cuda/stand_in/state.h"
+#include "tests/runtime/cuda/stand_in/stream.h"
 
 #define LT_REQUIRE(condition, error)          \
   if (const bool holds = (condition); !holds) \
@@ -36,6 +39,8 @@ struct Layout {
 struct Operation {
   int32_t a = CUBLAS_OP_N;
   int32_t b = CUBLAS_OP_N;
+  uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+  const void* bias = nullptr;
 };
 
 struct Preference {
@@ -69,7 +74,19 @@ struct Product {
   View a, b, c, d;
 };
 
-void Multiply(const Product& product, float alpha, float beta) {
+// The bias is a column of D's type, and comes before the activation.
+struct Epilogue {
+  float operator()(float x, int64_t row) const {
+    if (bias != nullptr) x += bias[row];
+    if (!gelu) return x;
+    return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+  }
+
+  const float* bias = nullptr;
+  bool gelu = false;
+};
+
+void Multiply(const Product& product, const Epilogue& epilogue, float alpha, float beta) {
   const auto& [a, b, c, d] = product;
   const int64_t height = d.rows();
   std::vector<float> sums(height * d.columns());
@@ -83,7 +100,8 @@ void Multiply(const Product& product, float alpha, float beta) {
   }
   for (int64_t j = 0; j < d.columns(); ++j) {
     for (int64_t i = 0; i < height; ++i) {
-      const float value = alpha * sums[j * height + i] + (beta == 0 ? 0 : beta * c(i, j));
+      const float value =
+          epilogue(alpha * sums[j * height + i] + (beta == 0 ? 0 : beta * c(i, j)), i);
       std::memcpy(d.Address(i, j), &value, sizeof value);
     }
   }
@@ -108,6 +126,12 @@ cublasStatus_t Describe(const void* library, const void* operation_handle, const
   LT_REQUIRE(d.rows() == a.rows() && d.columns() == b.columns(), CUBLAS_STATUS_INVALID_VALUE);
   LT_REQUIRE(a.layout.type == b.layout.type, CUBLAS_STATUS_NOT_SUPPORTED);
   LT_REQUIRE(c.layout == d.layout && d.layout.type == CUDA_R_32F, CUBLAS_STATUS_NOT_SUPPORTED);
+  if (operation->epilogue == CUBLASLT_EPILOGUE_DEFAULT) return CUBLAS_STATUS_SUCCESS;
+  LT_REQUIRE(operation->epilogue == CUBLASLT_EPILOGUE_BIAS ||
+                 operation->epilogue == CUBLASLT_EPILOGUE_GELU_BIAS,
+             CUBLAS_STATUS_NOT_SUPPORTED);
+  // The heuristic too needs the address, for its alignment.
+  LT_REQUIRE(operation->bias != nullptr, CUBLAS_STATUS_INVALID_VALUE);
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -120,6 +144,13 @@ uint8_t* AlignedRange(const void* pointer, uint64_t bytes) {
 bool Locate(View& view, const void* pointer) {
   view.data = AlignedRange(pointer, view.layout.bytes());
   return view.data != nullptr;
+}
+
+bool Locate(Epilogue& epilogue, const Operation& operation, int64_t rows) {
+  if (operation.epilogue == CUBLASLT_EPILOGUE_DEFAULT) return true;
+  epilogue.gelu = operation.epilogue == CUBLASLT_EPILOGUE_GELU_BIAS;
+  epilogue.bias = reinterpret_cast<float*>(AlignedRange(operation.bias, rows * sizeof(float)));
+  return epilogue.bias != nullptr;
 }
 
 template <typename T, typename Handle>
@@ -137,7 +168,7 @@ cublasStatus_t Release(const void* handle) {
 template <typename T>
 cublasStatus_t Set(T& attribute, const void* value, size_t size) {
   LT_REQUIRE(value != nullptr && size == sizeof(T), CUBLAS_STATUS_INVALID_VALUE);
-  std::memcpy(&attribute, value, size);
+  std::memcpy(static_cast<void*>(&attribute), value, size);
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -146,7 +177,7 @@ cublasStatus_t Set(T& attribute, const void* value, size_t size) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): cublasLt.h has its own style.
 extern "C" {
 
-const char* cublasLtGetStatusString(cublasStatus_t /*status*/) { return state.last_error.c_str(); }
+const char* cublasLtGetStatusString(cublasStatus_t /*status*/) { return LastError(); }
 
 cublasStatus_t cublasLtCreate(cublasLtHandle_t* library) {
   LT_REQUIRE(CheckContext() == CUDA_SUCCESS, CUBLAS_STATUS_NOT_INITIALIZED);
@@ -181,6 +212,8 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t handle,
   Operation* operation = Find<Operation>(handle);
   LT_REQUIRE(operation, CUBLAS_STATUS_INVALID_VALUE);
   if (attribute == CUBLASLT_MATMUL_DESC_TRANSA) return Set(operation->a, value, size);
+  if (attribute == CUBLASLT_MATMUL_DESC_EPILOGUE) return Set(operation->epilogue, value, size);
+  if (attribute == CUBLASLT_MATMUL_DESC_BIAS_POINTER) return Set(operation->bias, value, size);
   LT_REQUIRE(attribute == CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_STATUS_NOT_SUPPORTED);
   return Set(operation->b, value, size);
 }
@@ -243,9 +276,12 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t library, cublasLtMatmulDesc_t ope
              CUBLAS_STATUS_INVALID_VALUE);
   LT_REQUIRE(Locate(product.a, a_data) && Locate(product.b, b_data), CUBLAS_STATUS_INVALID_VALUE);
   LT_REQUIRE(Locate(product.c, c_data) && Locate(product.d, d_data), CUBLAS_STATUS_INVALID_VALUE);
+  Epilogue epilogue;
+  LT_REQUIRE(Locate(epilogue, *Find<Operation>(operation), product.d.rows()),
+             CUBLAS_STATUS_INVALID_VALUE);
   LT_REQUIRE(Find<CUstream_st>(stream), CUBLAS_STATUS_INVALID_VALUE);
-  stream->Enqueue(std::bind_front(Multiply, product, *static_cast<const float*>(alpha),
-                                  *static_cast<const float*>(beta)));
+  stream->Enqueue({std::bind_front(Multiply, product, epilogue, *static_cast<const float*>(alpha),
+                                   *static_cast<const float*>(beta))});
   return CUBLAS_STATUS_SUCCESS;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tests/runtime/cuda/stand_in/state.h"
+#include "tests/runtime/cuda/stand_in/stream.h"
 
 namespace llmc::stand_in {
 namespace {
@@ -45,7 +46,13 @@ CUresult Copy(void* to, const void* from, const void* host, size_t size, CUstrea
   STAND_IN_REQUIRE(to != nullptr && from != nullptr, CUDA_ERROR_INVALID_VALUE);
   const size_t pinned_bytes = PinnedBytesAt(host);
   STAND_IN_REQUIRE(pinned_bytes == 0 || size <= pinned_bytes, CUDA_ERROR_INVALID_VALUE);
-  stream->Enqueue([=] { std::memcpy(to, from, size); });
+  stream->Enqueue({[=] {
+    if (PinnedBytesAt(host) == pinned_bytes) {
+      std::memcpy(to, from, size);
+    } else {
+      Fault(CUDA_ERROR_ILLEGAL_ADDRESS, "pinned memory was freed before its copy");
+    }
+  }});
   return pinned_bytes == 0 ? stream->Synchronize() : CUDA_SUCCESS;
 }
 
@@ -65,6 +72,7 @@ CUresult CountRelease(size_t erased) {
 uint64_t TotalBytes() { return static_cast<uint64_t>(Setting(kMemoryVariable, 4096)) << 20; }
 
 Window WindowAt(CUdeviceptr address, uint64_t bytes) {
+  STAND_IN_LOCK();
   for (Allocation& allocation : allocations) {
     const uint64_t offset = address - allocation.start;
     if (offset >= allocation.bytes.size()) continue;
@@ -100,6 +108,7 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
+  STAND_IN_LOCK();
   STAND_IN_REQUIRE(context_is_current, CUDA_ERROR_INVALID_CONTEXT);
   return CountRelease(std::erase_if(
       allocations, [&](const Allocation& allocation) { return allocation.start == address; }));
@@ -114,6 +123,7 @@ CUresult cuMemAllocHost(void** address, size_t size) {
 }
 
 CUresult cuMemFreeHost(void* address) {
+  STAND_IN_LOCK();
   STAND_IN_REQUIRE(context_is_current, CUDA_ERROR_INVALID_CONTEXT);
   return CountRelease(std::erase_if(
       pinned_blocks, [&](const std::vector<uint8_t>& block) { return block.data() == address; }));
@@ -132,7 +142,7 @@ CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t size, 
   STAND_IN_REQUIRE(Find<CUstream_st>(stream), CUDA_ERROR_INVALID_HANDLE);
   uint8_t* bytes = Translate(address, size);
   STAND_IN_REQUIRE(bytes != nullptr, CUDA_ERROR_INVALID_VALUE);
-  stream->Enqueue([=] { std::memset(bytes, value, size); });
+  stream->Enqueue({[=] { std::memset(bytes, value, size); }});
   return CUDA_SUCCESS;
 }
 

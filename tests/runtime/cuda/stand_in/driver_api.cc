@@ -1,4 +1,4 @@
-// The stand-in's devices, contexts, modules, streams and graphs, with the rules that cuda.h states.
+// The stand-in's devices, contexts, modules and launches, with the rules that cuda.h states.
 // Their symbols get their versions from that header, as the real ones do.
 #include <cuda.h>
 #include <dlfcn.h>
@@ -12,6 +12,7 @@
 #include "tests/runtime/cuda/stand_in/host_kernel.h"
 #include "tests/runtime/cuda/stand_in/kernel_image.h"
 #include "tests/runtime/cuda/stand_in/state.h"
+#include "tests/runtime/cuda/stand_in/stream.h"
 
 // A module has one kernel, so it is its own function.
 struct CUmod_st {
@@ -19,18 +20,13 @@ struct CUmod_st {
   std::optional<llmc::stand_in::Entry> entry;  // Compiled at its first launch.
 };
 
-struct CUgraph_st {
-  std::vector<llmc::stand_in::Work> work;
-};
-
-struct CUgraphExec_st {
-  std::vector<llmc::stand_in::Work> work;
-};
-
 struct CUctx_st {};
 
 namespace llmc::stand_in {
 namespace {
+
+// The first for which the prelude has the dependency wait.
+constexpr int kMinWaitingArchitecture = 90;
 
 CUctx_st primary_context;
 
@@ -39,10 +35,15 @@ bool IsDevice(CUdevice device) {
   return state.initialized && 0 <= device && device < DeviceCount();
 }
 
-template <typename T>
-CUresult Release(T* handle) {
-  STAND_IN_REQUIRE(context_is_current, CUDA_ERROR_INVALID_CONTEXT);
-  STAND_IN_REQUIRE(Destroy<T>(handle), CUDA_ERROR_INVALID_HANDLE);
+CUresult CheckGeometry(const CUlaunchConfig& config, const KernelImage& image) {
+  const unsigned threads = config.blockDimX;
+  STAND_IN_REQUIRE(1 <= config.gridDimX && config.gridDimX <= 0x7fffffff, CUDA_ERROR_INVALID_VALUE);
+  STAND_IN_REQUIRE(1 <= config.gridDimY && config.gridDimY <= 65535, CUDA_ERROR_INVALID_VALUE);
+  STAND_IN_REQUIRE(threads == image.threads && threads <= 1024, CUDA_ERROR_INVALID_VALUE);
+  STAND_IN_REQUIRE(config.gridDimZ == 1 && config.blockDimY == 1 && config.blockDimZ == 1,
+                   CUDA_ERROR_NOT_SUPPORTED);
+  STAND_IN_REQUIRE(threads % kWarpThreads == 0 && config.sharedMemBytes == 0,
+                   CUDA_ERROR_NOT_SUPPORTED);
   return CUDA_SUCCESS;
 }
 
@@ -61,7 +62,9 @@ CUresult EnqueueKernel(CUmod_st& module, uint2 blocks, void** parameters, CUstre
   }
   std::vector<CUdeviceptr> arguments(module.entry->parameter_count);
   for (CUdeviceptr& argument : arguments) argument = *static_cast<CUdeviceptr*>(*parameters++);
-  stream->Enqueue(std::bind_front(RunKernel, std::cref(module), arguments, blocks));
+  stream->Enqueue({.run = std::bind_front(RunKernel, std::cref(module), arguments, blocks),
+                   .microseconds = uint64_t{blocks.x} * blocks.y,
+                   .is_kernel = true});
   return CUDA_SUCCESS;
 }
 
@@ -71,7 +74,7 @@ CUresult EnqueueKernel(CUmod_st& module, uint2 blocks, void** parameters, CUstre
 extern "C" {
 
 CUresult cuGetErrorString(CUresult /*error*/, const char** text) {
-  *text = state.last_error.c_str();
+  *text = LastError();
   return CUDA_SUCCESS;
 }
 
@@ -165,77 +168,31 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   return CUDA_SUCCESS;
 }
 
-CUresult cuModuleUnload(CUmodule module) { return Release(module); }
+CUresult cuModuleUnload(CUmodule module) { return DestroyInContext(module); }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                        CUstream stream, void** parameters, void** extra) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters,
+                          void** extra) {
   STAND_IN_REQUIRE_CONTEXT();
   CUmod_st* module = Find<CUmod_st>(function);
-  STAND_IN_REQUIRE(module != nullptr && Find<CUstream_st>(stream), CUDA_ERROR_INVALID_HANDLE);
-  STAND_IN_REQUIRE(1 <= grid_x && grid_x <= 0x7fffffff, CUDA_ERROR_INVALID_VALUE);
-  STAND_IN_REQUIRE(1 <= grid_y && grid_y <= 65535, CUDA_ERROR_INVALID_VALUE);
-  STAND_IN_REQUIRE(block_x == module->image.threads && block_x <= 1024, CUDA_ERROR_INVALID_VALUE);
+  STAND_IN_REQUIRE(module != nullptr && Find<CUstream_st>(config->hStream),
+                   CUDA_ERROR_INVALID_HANDLE);
   STAND_IN_REQUIRE(parameters != nullptr && extra == nullptr, CUDA_ERROR_INVALID_VALUE);
-  STAND_IN_REQUIRE(grid_z == 1 && block_y == 1 && block_z == 1, CUDA_ERROR_NOT_SUPPORTED);
-  STAND_IN_REQUIRE(block_x % kWarpThreads == 0 && shared_bytes == 0, CUDA_ERROR_NOT_SUPPORTED);
-  return EnqueueKernel(*module, {grid_x, grid_y}, parameters, stream);
+  if (const CUresult error = CheckGeometry(*config, module->image)) return error;
+  bool dependent = false;
+  for (const CUlaunchAttribute& attribute : absl::MakeSpan(config->attrs, config->numAttrs)) {
+    STAND_IN_REQUIRE(attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                     CUDA_ERROR_NOT_SUPPORTED);
+    dependent = attribute.value.programmaticStreamSerializationAllowed != 0;
+  }
+  if (dependent) {
+    // A GPU would run these, and race.
+    STAND_IN_REQUIRE(module->image.architecture >= kMinWaitingArchitecture,
+                     CUDA_ERROR_NOT_SUPPORTED);
+    STAND_IN_REQUIRE(config->hStream->CapturedKernelLast(), CUDA_ERROR_NOT_SUPPORTED);
+    ++state.counters.dependent_launches;
+  }
+  return EnqueueKernel(*module, {config->gridDimX, config->gridDimY}, parameters, config->hStream);
 }
-
-CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
-  STAND_IN_REQUIRE_CONTEXT();
-  STAND_IN_REQUIRE(flags <= CU_STREAM_NON_BLOCKING, CUDA_ERROR_INVALID_VALUE);
-  *stream = Create(CUstream_st{});
-  return CUDA_SUCCESS;
-}
-
-CUresult cuStreamSynchronize(CUstream stream) {
-  STAND_IN_REQUIRE_CONTEXT();
-  STAND_IN_REQUIRE(Find<CUstream_st>(stream), CUDA_ERROR_INVALID_HANDLE);
-  return stream->Synchronize();
-}
-
-CUresult cuStreamDestroy(CUstream stream) { return Release(stream); }
-
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
-  STAND_IN_REQUIRE_CONTEXT();
-  STAND_IN_REQUIRE(Find<CUstream_st>(stream), CUDA_ERROR_INVALID_HANDLE);
-  STAND_IN_REQUIRE(mode == CU_STREAM_CAPTURE_MODE_RELAXED, CUDA_ERROR_NOT_SUPPORTED);
-  STAND_IN_REQUIRE(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
-  stream->capture = CUstream_st::Capture{};
-  ++state.counters.captures;
-  return CUDA_SUCCESS;
-}
-
-CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
-  STAND_IN_REQUIRE_CONTEXT();
-  STAND_IN_REQUIRE(Find<CUstream_st>(stream), CUDA_ERROR_INVALID_HANDLE);
-  STAND_IN_REQUIRE(stream->capture.has_value(), CUDA_ERROR_ILLEGAL_STATE);
-  CUstream_st::Capture capture = *std::exchange(stream->capture, std::nullopt);
-  *graph = nullptr;
-  STAND_IN_REQUIRE(!capture.spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-  *graph = Create(CUgraph_st{std::move(capture.work)});
-  return CUDA_SUCCESS;
-}
-
-CUresult cuGraphInstantiate(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
-  STAND_IN_REQUIRE_CONTEXT();
-  STAND_IN_REQUIRE(Find<CUgraph_st>(graph) && flags == 0, CUDA_ERROR_INVALID_VALUE);
-  *executable = Create(CUgraphExec_st{graph->work});
-  return CUDA_SUCCESS;
-}
-
-CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
-  STAND_IN_REQUIRE_CONTEXT();
-  STAND_IN_REQUIRE(Find<CUgraphExec_st>(executable), CUDA_ERROR_INVALID_VALUE);
-  STAND_IN_REQUIRE(Find<CUstream_st>(stream), CUDA_ERROR_INVALID_HANDLE);
-  STAND_IN_REQUIRE(!stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-  for (const Work& work : executable->work) stream->Enqueue(work);
-  return CUDA_SUCCESS;
-}
-
-CUresult cuGraphDestroy(CUgraph graph) { return Release(graph); }
-CUresult cuGraphExecDestroy(CUgraphExec executable) { return Release(executable); }
 
 }  // extern "C"
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

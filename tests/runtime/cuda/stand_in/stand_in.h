@@ -2,7 +2,7 @@
 //
 //   LD_LIBRARY_PATH=build/stand-in build/bin/llmrt run plan.bin
 //
-// It implements only the calls that llmc makes, from one thread at a time, and is stricter than a
+// It implements only the calls that llmc makes, from any threads, and is stricter than a
 // GPU: work waits until the stream is synchronized, fresh memory reads as NaN, every access is
 // checked, and a race in shared memory or a divergent barrier is a fault. It proves nothing about
 // speed, the cubins, or the ordering of global memory.
@@ -19,7 +19,8 @@ inline constexpr char kDriverVersionVariable[] = "LLMC_STAND_IN_DRIVER_VERSION";
 struct Counters {
   int allocations = 0;  // Of device memory and of pinned memory, ever.
   int captures = 0;
-  int live_objects = 0;  // Whatever must be given back and has not been.
+  int dependent_launches = 0;  // Recorded, however often they are replayed.
+  int live_objects = 0;        // Whatever must be given back and has not been.
 };
 
 extern "C" Counters ReadStandInCounters();

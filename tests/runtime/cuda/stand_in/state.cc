@@ -9,6 +9,7 @@ State state;
 thread_local bool context_is_current = false;
 
 CUresult Refuse(CUresult error, std::string reason) {
+  STAND_IN_LOCK();
   if (state.fault == CUDA_SUCCESS) state.last_error = std::move(reason);
   return error;
 }
@@ -18,9 +19,17 @@ void Fault(CUresult error, std::string reason) {
 }
 
 CUresult CheckContext() {
+  STAND_IN_LOCK();
   STAND_IN_REQUIRE(state.initialized, CUDA_ERROR_NOT_INITIALIZED);
   STAND_IN_REQUIRE(state.context_shares > 0 && context_is_current, CUDA_ERROR_INVALID_CONTEXT);
   return state.fault;
+}
+
+const char* LastError() {
+  STAND_IN_LOCK();
+  thread_local std::string copy;
+  copy = state.last_error;
+  return copy.c_str();
 }
 
 int Setting(const char* variable, int otherwise) {
@@ -37,19 +46,3 @@ Counters ReadStandInCounters() {
 }
 
 }  // namespace llmc::stand_in
-
-using llmc::stand_in::state;
-using llmc::stand_in::Work;
-
-void CUstream_st::Enqueue(Work work) {
-  (capture ? capture->work : pending).push_back(std::move(work));
-}
-
-CUresult CUstream_st::Synchronize() {
-  if (capture) capture->spoiled = true;
-  STAND_IN_REQUIRE(!capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-  for (const Work& work : std::exchange(pending, {})) {
-    if (state.fault == CUDA_SUCCESS) work();
-  }
-  return state.fault;
-}

@@ -1,15 +1,13 @@
-// The stand-in's one context, with its handles, streams and errors.
+// The stand-in's one context, with its handles and errors.
 #pragma once
 
 #include <cuda.h>
 
-#include <functional>
 #include <map>
 #include <memory>
-#include <optional>
+#include <mutex>
 #include <string>
 #include <typeindex>
-#include <vector>
 
 #include "tests/runtime/cuda/stand_in/stand_in.h"
 
@@ -18,15 +16,18 @@
   if (const bool holds = (condition); !holds) \
   return ::llmc::stand_in::Refuse(error, "expected " #condition)
 
+// Threads take turns in the stand-in, a call at a time.
+#define STAND_IN_LOCK() const std::scoped_lock lock(::llmc::stand_in::state.mutex)
+
 // Starts a driver function that works in the context.
 #define STAND_IN_REQUIRE_CONTEXT() \
+  STAND_IN_LOCK();                 \
   if (const CUresult result = ::llmc::stand_in::CheckContext()) return result
 
 namespace llmc::stand_in {
 
-using Work = std::function<void()>;
-
 struct State {
+  std::recursive_mutex mutex;
   bool initialized = false;
   int context_shares = 0;
   // The first error in running work. Like a GPU's, it fails all calls until the context is gone.
@@ -43,6 +44,7 @@ extern thread_local bool context_is_current;
 CUresult Refuse(CUresult error, std::string reason);
 void Fault(CUresult error, std::string reason);
 CUresult CheckContext();
+const char* LastError();
 
 int Setting(const char* variable, int otherwise);
 int Architecture();
@@ -50,6 +52,7 @@ int Architecture();
 // Handles point to objects that are kept by type, so that a stale or mistaken one is recognized.
 template <typename T>
 T* Create(T value) {
+  STAND_IN_LOCK();
   auto object = std::make_shared<T>(std::move(value));
   state.objects.try_emplace(object.get(), typeid(T), object);
   return object.get();
@@ -57,6 +60,7 @@ T* Create(T value) {
 
 template <typename T>
 T* Find(const void* handle) {
+  STAND_IN_LOCK();
   const auto found = state.objects.find(handle);
   if (found == state.objects.end() || found->second.first != typeid(T)) return nullptr;
   return static_cast<T*>(found->second.second.get());
@@ -64,21 +68,16 @@ T* Find(const void* handle) {
 
 template <typename T>
 bool Destroy(const void* handle) {
+  STAND_IN_LOCK();
   return Find<T>(handle) != nullptr && state.objects.erase(handle) == 1;
 }
 
+// Handles may be given back even after a fault.
+template <typename T>
+CUresult DestroyInContext(T* handle) {
+  STAND_IN_REQUIRE(context_is_current, CUDA_ERROR_INVALID_CONTEXT);
+  STAND_IN_REQUIRE(Destroy<T>(handle), CUDA_ERROR_INVALID_HANDLE);
+  return CUDA_SUCCESS;
+}
+
 }  // namespace llmc::stand_in
-
-struct CUstream_st {
-  struct Capture {
-    std::vector<llmc::stand_in::Work> work;
-    bool spoiled = false;
-  };
-
-  void Enqueue(llmc::stand_in::Work work);
-  // Runs the pending work, which is an error during a capture.
-  CUresult Synchronize();
-
-  std::vector<llmc::stand_in::Work> pending;
-  std::optional<Capture> capture;
-};
