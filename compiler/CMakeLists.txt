@@ -6,3 +6,5 @@ set_source_files_properties(compile.cc PROPERTIES
 set_source_files_properties(weight_precision.cc PROPERTIES COMPILE_OPTIONS -O3)
 
 llmc_library(plan_checker SOURCES plan_checker.cc DEPS llmc_compiler llmc_engine)
+
+add_subdirectory(tuner)

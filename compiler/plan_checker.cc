@@ -12,9 +12,7 @@
 #include "ir/text.h"
 
 namespace llmc {
-namespace {
 
-// Not a number if either row has one. Equal infinities, as in masked scores, count for nothing.
 double RelativeError(absl::Span<const float> actual, absl::Span<const float> expected) {
   double error = 0;
   double norm = 0;
@@ -24,8 +22,6 @@ double RelativeError(absl::Span<const float> actual, absl::Span<const float> exp
   }
   return error == 0 ? 0 : std::sqrt(error / norm);
 }
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<PlanChecker>> PlanChecker::Create(
     const std::shared_ptr<const PlanFile>& file, EngineOptions options,

@@ -20,6 +20,9 @@ struct Tolerances {
   float eight_bit = 0.15F;
 };
 
+// Not a number if either row has one. Equal infinities, as in masked scores, count for nothing.
+double RelativeError(absl::Span<const float> actual, absl::Span<const float> expected);
+
 // The reference computes each region from the device's own inputs, so errors do not pile up and
 // the first region to differ is the one at fault.
 class PlanChecker {

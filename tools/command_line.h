@@ -115,10 +115,14 @@ CLI::Option* AddNumber(CLI::App& command, const std::string& names, Number& numb
   });
 }
 
-// Adds --device and -t.
-inline void AddDeviceOptions(CLI::App& command, int& device, int& threads) {
+inline void AddDeviceOption(CLI::App& command, int& device) {
   AddNumber(command, "--device,--main-gpu", device, 0, 1024,
             "Which of the target's devices, as `llmrt devices` numbers them");
+}
+
+// Adds --device and -t.
+inline void AddDeviceOptions(CLI::App& command, int& device, int& threads) {
+  AddDeviceOption(command, device);
   AddNumber(command, "-t,--threads", threads, -1, 1024, "CPU threads; by default one for each core")
       ->transform([](const std::string& text) { return text == "-1" ? "0" : text; });
 }

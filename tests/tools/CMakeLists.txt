@@ -1,5 +1,5 @@
 llmc_test(programs
-  SOURCES errors_test.cc llmc_test.cc llmrt_test.cc program_test.cc
+  SOURCES errors_test.cc llmc_test.cc llmrt_test.cc profile_test.cc program_test.cc
   DEPS llmc_test_fixtures)
 add_dependencies(programs_test llmc llmrt)
 set_source_files_properties(program_test.cc PROPERTIES

@@ -16,6 +16,7 @@ struct CompileFlags {
   std::vector<std::string> architectures;
   std::string weights = "auto";
   std::vector<std::string> disabled_passes;
+  std::optional<std::string> tuning;
 
   bool operator==(const CompileFlags&) const = default;
 };
@@ -35,6 +36,17 @@ struct DumpCommand {
   std::string format = "text";
   int context = 0;  // 0 is the model's own length.
   std::optional<std::string> kernel;
+
+  absl::Status Run() const;
+};
+
+struct TuneCommand {
+  std::string model;
+  std::string output = "tuning.json";
+  CompileFlags flags;  // Only the target and the weights.
+  int device = 0;
+  int context = 0;
+  int repetitions = 7;
 
   absl::Status Run() const;
 };

@@ -27,7 +27,7 @@ std::string MatrixForms(const Plan& plan) {
 
 absl::Status CompileCommand::Run() const {
   const absl::Time start = absl::Now();
-  RETURN_IF_ERROR(CheckOutputPath(output, {model}));
+  RETURN_IF_ERROR(CheckOutputPath(output, {model, flags.tuning.value_or("")}));
   ASSIGN_OR_RETURN(Compilation compilation, LowerInput(model, flags));
   RETURN_IF_ERROR(compilation.Write(output));
   const Plan& plan = compilation.plan();

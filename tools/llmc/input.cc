@@ -1,11 +1,15 @@
 #include "tools/llmc/input.h"
 
+#include <algorithm>
+#include <cstdio>
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
 #include "compiler/plan_import.h"
+#include "compiler/tuner/tuning_file.h"
 #include "frontend/import.h"
 #include "runtime/devices.h"
 #include "tools/usage_error.h"
@@ -44,10 +48,24 @@ absl::StatusOr<CompileOptions> ParseFlags(const CompileFlags& flags) {
   return options;
 }
 
-absl::StatusOr<Model> Import(const std::string& path) {
-  if (!IsPlan(path)) return ImportModel(path);
-  ASSIGN_OR_RETURN(const auto file, PlanFile::Open(path));
-  return ImportPlan(file);
+// Kernels have one source for all of a plan's architectures, so the others share sm_90's tuning.
+absl::StatusOr<Tuning> DefaultTuning(const CompileOptions& options) {
+  const bool has_sm_90 = options.variants.empty() || std::ranges::count(options.variants, 90) > 0;
+  if (options.target != Target::kCuda || !has_sm_90) return Tuning();
+  ASSIGN_OR_RETURN(const TuningFile file, TuningFile::BuiltInForSm90());
+  return file.tuning;
+}
+
+absl::StatusOr<Compilation> LowerWithTuning(Model model, CompileOptions options,
+                                            const std::string& path) {
+  ASSIGN_OR_RETURN(const TuningFile file, TuningFile::Read(path));
+  options.tuning = file.tuning;
+  ASSIGN_OR_RETURN(Compilation compilation, Compilation::Lower(std::move(model), options));
+  const absl::StatusOr<int> matched = file.Match(compilation.plan());
+  RETURN_IF_ERROR(InContext(matched.status(), path));
+  absl::FPrintF(stderr, "%s applies to %d of the model's %d tasks\n", path, *matched,
+                CountTunableTasks(compilation.plan()));
+  return compilation;
 }
 
 }  // namespace
@@ -57,10 +75,23 @@ bool IsPlan(const std::string& path) {
   return file.ok() && (*file)->text().starts_with(kPlanMagic);
 }
 
-absl::StatusOr<Compilation> LowerInput(const std::string& path, const CompileFlags& flags) {
-  ASSIGN_OR_RETURN(Model model, Import(path));
+absl::StatusOr<Model> ImportInput(const std::string& path) {
+  if (!IsPlan(path)) return ImportModel(path);
+  ASSIGN_OR_RETURN(const auto file, PlanFile::Open(path));
+  return ImportPlan(file);
+}
+
+absl::StatusOr<CompileOptions> OptionsFor(const std::string& path, const CompileFlags& flags) {
   ASSIGN_OR_RETURN(CompileOptions options, ParseFlags(flags));
   options.keep_weights = IsPlan(path);  // Their precision was chosen when the plan was made.
+  return options;
+}
+
+absl::StatusOr<Compilation> LowerInput(const std::string& path, const CompileFlags& flags) {
+  ASSIGN_OR_RETURN(Model model, ImportInput(path));
+  ASSIGN_OR_RETURN(CompileOptions options, OptionsFor(path, flags));
+  if (flags.tuning) return LowerWithTuning(std::move(model), options, *flags.tuning);
+  ASSIGN_OR_RETURN(options.tuning, DefaultTuning(options));
   return Compilation::Lower(std::move(model), options);
 }
 

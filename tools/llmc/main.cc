@@ -9,15 +9,20 @@ void AddModel(CLI::App& command, std::string& model) {
   AddInput(command, "MODEL", model, "A GGUF file, a Hugging Face folder or a plan");
 }
 
-void AddCompileFlags(CLI::App& command, CompileFlags& flags) {
+void AddTargetAndWeights(CLI::App& command, CompileFlags& flags) {
   command
       .add_option("--target", flags.target, "What the plan runs on; auto is the best device here")
       ->check(CLI::IsMember({"auto", "cuda", "vulkan", "cpu"}));
+  command.add_option("--weights", flags.weights, "The type of matrices; auto narrows only F32")
+      ->check(CLI::IsMember({"auto", "f32", "f16", "bf16"}));
+}
+
+void AddCompileFlags(CLI::App& command, CompileFlags& flags) {
+  AddTargetAndWeights(command, flags);
   command.add_option("--arch", flags.architectures, "CUDA architectures, as in sm_80,sm_90")
       ->delimiter(',')
       ->allow_extra_args(false);
-  command.add_option("--weights", flags.weights, "The type of matrices; auto narrows only F32")
-      ->check(CLI::IsMember({"auto", "f32", "f16", "bf16"}));
+  AddString(command, "--tuning", flags.tuning, "A file from `llmc tune`")->type_name("FILE");
   command.add_option("--disable-pass", flags.disabled_passes, "Turn a pass off")
       ->check(CLI::IsMember(passes::PassNames()))
       ->allow_extra_args(false);
@@ -43,6 +48,17 @@ void Declare(CLI::App& command, DumpCommand& dump) {
   AddCompileFlags(command, dump.flags);
 }
 
+void Declare(CLI::App& command, TuneCommand& tune) {
+  AddModel(command, tune.model);
+  command.add_option("-o,--output", tune.output, "The file to write")->capture_default_str();
+  AddTargetAndWeights(command, tune.flags);
+  AddDeviceOption(command, tune.device);
+  AddNumber(command, "-c,--ctx-size", tune.context, 0, 1 << 24,
+            "Time only steps that fit in this many tokens");
+  AddNumber(command, "-r,--repetitions", tune.repetitions, 1, 1000, "Timed runs of each step")
+      ->capture_default_str();
+}
+
 void Declare(CLI::App& command, VerifyCommand& verify) {
   AddInput(command, "PLAN", verify.plan, "A plan from `llmc compile`");
   AddDeviceOptions(command, verify.device, verify.threads);
@@ -62,10 +78,12 @@ int Main(int argc, char** argv) {
   };
   CompileCommand compile;
   DumpCommand dump;
+  TuneCommand tune;
   VerifyCommand verify;
   TokenizeCommand tokenize;
   add("compile", "Compile a model into a plan", compile);
   add("dump", "Show a model's graph, memory plan or kernels", dump);
+  add("tune", "Find the fastest kernels for a model on a GPU", tune);
   add("verify", "Run a plan beside the reference, and name the first op that differs", verify);
   add("tokenize", "Print the token ids of a text", tokenize);
   return line.Run(argc, argv);

@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "ir/region.h"
 #include "ir/text.h"
 #include "nlohmann/json.hpp"
 #include "runtime/plan/step.h"
+#include "tools/call_name.h"
+#include "tools/table.h"
 
 namespace llmc {
 namespace {
@@ -21,24 +23,13 @@ std::string Cell(const Json& value) {
 }
 
 std::string Table(const Json& objects) {
-  std::vector<std::vector<std::string>> rows(1);
+  std::vector<TableRow> rows(1);
   for (const auto& item : objects.front().items()) rows[0].push_back(item.key());
   for (const Json& object : objects) {
-    std::vector<std::string>& row = rows.emplace_back();
+    TableRow& row = rows.emplace_back();
     for (const Json& value : object) row.push_back(Cell(value));
   }
-  std::vector<int> widths(rows[0].size());
-  for (const auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max<int>(widths[i], row[i].size());
-  }
-  std::string table;
-  for (const auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i)
-      absl::StrAppendFormat(&table, "  %-*s", widths[i], row[i]);
-    absl::StripTrailingAsciiWhitespace(&table);
-    table += '\n';
-  }
-  return table;
+  return FormatTable(rows);
 }
 
 std::string Render(const Json& report, ReportFormat format) {
@@ -64,20 +55,72 @@ Json NodeJson(const ir::Graph& graph, ir::NodeId id) {
   return json;
 }
 
+int SpillBytes(const Kernel& kernel) {
+  return std::ranges::max(kernel.binaries, {}, &Binary::spill_bytes).spill_bytes;
+}
+
 Json KernelJson(const Kernel& kernel, Target target) {
   Json json = {
       {"name", kernel.name}, {"threads", kernel.threads}, {"shared_bytes", kernel.shared_bytes}};
   if (target == Target::kCuda) {
     json["registers"] = std::ranges::max(kernel.binaries, {}, &Binary::registers).registers;
-    json["spill_bytes"] = std::ranges::max(kernel.binaries, {}, &Binary::spill_bytes).spill_bytes;
+    json["spill_bytes"] = SpillBytes(kernel);
   }
   return json;
 }
 
-std::string CallName(const Plan& plan, const Call& call) {
-  if (const KernelCall* kernel = call.AsKernelCall()) return plan.kernels[kernel->kernel].name;
-  if (const CpuCall* cpu = call.AsCpuCall()) return schema::EnumNameTask(cpu->task.type);
-  return "cublasLtMatmul";
+// Adds the steps that a Launch or a Choice is for.
+Json WithSteps(Json json, const auto& range) {
+  std::vector<std::string_view> conditions;
+  for (const Condition condition : schema::EnumValuesCondition()) {
+    if (Holds(condition, range.conditions)) {
+      conditions.push_back(absl::StripPrefix(schema::EnumNameCondition(condition), "k"));
+    }
+  }
+  json.update({{"extent", range.extent == Extent::kTokens ? "T" : "R"},
+               {"min_rows", range.min_rows},
+               {"max_rows", range.max_rows},
+               {"conditions", absl::StrJoin(conditions, ",")}});
+  return json;
+}
+
+Json ChoiceJson(const Choice& choice) {
+  return WithSteps({{"task", choice.task},
+                    {"knob", choice.knob},
+                    {"value", choice.value},
+                    {"values", choice.values}},
+                   choice);
+}
+
+Json LaunchJson(const Plan& plan, size_t index) {
+  const Launch& launch = plan.launches[index];
+  return WithSteps(
+      {{"index", index}, {"region", launch.name}, {"call", CallName(plan, launch.call)}}, launch);
+}
+
+// On Vulkan, that of a device with no cooperative matrices.
+std::vector<const Launch*> ScheduleOf(const Plan& plan, StepShape shape) {
+  shape.conditions |= Condition::kNoMatrices;
+  std::vector<const Launch*> schedule;
+  for (const Launch& launch : plan.launches) {
+    if (IsScheduled(launch, shape)) schedule.push_back(&launch);
+  }
+  return schedule;
+}
+
+// From one layer's first write to its cache up to the next layer's. Null with fewer than two.
+Json LaunchesPerLayer(const Plan& plan, const std::vector<const Launch*>& schedule) {
+  const auto writes_cache = [&](const Argument& argument) {
+    return argument.written && plan.buffers[argument.buffer].space == Space::kState;
+  };
+  std::vector<int> starts;
+  bool was_writing = false;
+  for (int index = 0; index < schedule.size(); ++index) {
+    const bool writes = std::ranges::any_of(schedule[index]->arguments, writes_cache);
+    if (writes && !was_writing) starts.push_back(index);
+    was_writing = writes;
+  }
+  return starts.size() < 2 ? Json() : Json(starts[1] - starts[0]);
 }
 
 // The size of the activations that a launch reads and writes, for one token.
@@ -136,32 +179,32 @@ std::string MemoryReport(const Plan& plan, const MemoryLayout& memory, ReportFor
 }
 
 std::string KernelReport(const Plan& plan, const MemoryLayout& memory, ReportFormat format) {
-  int decode_launches = 0;
-  int prefill_launches = 0;
-  uint64_t decode_activation_bytes = 0;
-  Json launches;
-  for (const Launch& launch : plan.launches) {
-    if (IsScheduled(launch, {{1, 1}, Condition::kDeepRuns})) {
-      ++decode_launches;
-      decode_activation_bytes += ActivationBytes(plan, launch, memory.limits.context);
-    }
-    prefill_launches += IsScheduled(launch, {{kMaxStepTokens, 1}, Condition::kLongRuns});
-    launches.push_back({{"index", launches.size()},
-                        {"region", launch.name},
-                        {"call", CallName(plan, launch.call)},
-                        {"extent", launch.extent == Extent::kTokens ? "T" : "R"},
-                        {"min_rows", launch.min_rows},
-                        {"max_rows", launch.max_rows}});
+  const std::vector<const Launch*> decode = ScheduleOf(plan, {{1, 1}, Condition::kShortRuns});
+  const std::vector<const Launch*> deep = ScheduleOf(plan, {{1, 1}, Condition::kDeepRuns});
+  const StepShape prefill{{kMaxStepTokens, 1}, Condition::kLongRuns};
+  uint64_t activation_bytes = 0;
+  for (const Launch* launch : decode) {
+    activation_bytes += ActivationBytes(plan, *launch, memory.limits.context);
   }
-  Json kernels = Json::array();
-  for (const Kernel& kernel : plan.kernels) kernels.push_back(KernelJson(kernel, plan.target));
-  return Render({{"target", TargetName(plan.target)},
-                 {"decode_launches", decode_launches},
-                 {"decode_activation_bytes", decode_activation_bytes},
-                 {"prefill_launches", prefill_launches},
-                 {"kernels", kernels},
-                 {"launches", launches}},
-                format);
+  Json report = {{"target", TargetName(plan.target)},
+                 {"decode_launches", decode.size()},
+                 {"decode_launches_per_layer", LaunchesPerLayer(plan, decode)},
+                 {"deep_decode_launches", deep.size()},
+                 {"deep_decode_launches_per_layer", LaunchesPerLayer(plan, deep)},
+                 {"decode_activation_bytes", activation_bytes},
+                 {"prefill_launches", ScheduleOf(plan, prefill).size()}};
+  if (plan.target == Target::kCuda) {
+    report["spilling_kernels"] = std::ranges::count_if(plan.kernels, SpillBytes);
+  }
+  for (const char* list : {"kernels", "choices", "launches"}) report[list] = Json::array();
+  for (const Kernel& kernel : plan.kernels) {
+    report["kernels"].push_back(KernelJson(kernel, plan.target));
+  }
+  for (const Choice& choice : plan.choices) report["choices"].push_back(ChoiceJson(choice));
+  for (size_t index = 0; index < plan.launches.size(); ++index) {
+    report["launches"].push_back(LaunchJson(plan, index));
+  }
+  return Render(report, format);
 }
 
 }  // namespace llmc

@@ -1,0 +1,1 @@
+llmc_test(tuner SOURCES tuner_test.cc DEPS llmc_tuner)
