@@ -1,13 +1,12 @@
 #include "runtime/cuda/upload.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstring>
 
 #include "base/parallel.h"
+#include "runtime/read_ahead.h"
 
 namespace llmc {
 namespace {
@@ -17,15 +16,6 @@ constexpr unsigned kThreads = 8;
 // Long enough that a transfer's start does not matter. Pinning more memory would itself take time.
 constexpr size_t kChunkBytes = 2 << 20;
 constexpr size_t kReadAheadBytes = 2 * kThreads * kChunkBytes;
-// Linux cuts each request short at the disk's read-ahead window, whose default this is.
-constexpr size_t kAdviceBytes = 128 << 10;
-
-void StartReading(absl::Span<const uint8_t> bytes) {
-  for (size_t offset = 0; offset < bytes.size(); offset += kAdviceBytes) {
-    const absl::Span<const uint8_t> piece = bytes.subspan(offset, kAdviceBytes);
-    madvise(const_cast<uint8_t*>(piece.data()), piece.size(), MADV_WILLNEED);
-  }
-}
 
 // Pinned memory for one chunk, allocated on first use.
 class StagingBuffer {

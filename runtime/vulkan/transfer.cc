@@ -2,10 +2,26 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
+#include "base/parallel.h"
+#include "runtime/read_ahead.h"
+
 namespace llmc::vulkan {
 namespace {
 
 constexpr uint64_t kChunkBytes = 8 << 20;
+constexpr uint64_t kReadAheadBytes = 4 * kChunkBytes;
+
+// One thread copies out of the page cache several times slower than the bus takes it.
+void CopyInParallel(absl::Span<const uint8_t> from, uint8_t* to) {
+  constexpr size_t kPieceBytes = kChunkBytes / 4;
+  const size_t pieces = CeilDiv(from.size(), kPieceBytes);
+  if (pieces == 0) return;
+  ParallelFor(pieces, pieces, [&](size_t piece) {
+    std::ranges::copy(from.subspan(piece * kPieceBytes, kPieceBytes), to + piece * kPieceBytes);
+    return absl::OkStatus();
+  }).IgnoreError();
+}
 
 }  // namespace
 
@@ -20,8 +36,10 @@ absl::Status Transfers::Upload(absl::Span<const uint8_t> bytes, Location to) con
     return bytes.subspan(std::min(offset, bytes.size()), kChunkBytes);
   };
   const auto stage = [&](uint64_t offset) {
-    std::ranges::copy(chunk(offset), static_cast<uint8_t*>(staging_.mapped()) + slot(offset));
+    StartReading(chunk(offset + kReadAheadBytes));
+    CopyInParallel(chunk(offset), staging_.start().mapped + slot(offset));
   };
+  StartReading(bytes.subspan(0, kReadAheadBytes));
   stage(0);
   for (uint64_t offset = 0; offset < bytes.size(); offset += kChunkBytes) {
     const auto copy = [&](VkCommandBuffer commands) {

@@ -15,6 +15,7 @@ class Transfers {
  public:
   static absl::StatusOr<Transfers> Create(const Context& context);
 
+  // Reading a mapped file, staging it and the transfers from there all overlap.
   absl::Status Upload(absl::Span<const uint8_t> bytes, Location to) const;
   absl::Status Download(Location from, absl::Span<uint8_t> bytes) const;
   absl::Status Zero(Location start, uint64_t bytes) const;
