@@ -49,7 +49,7 @@ class Recipe final : public Lowering {
          KernelTable& kernels)
       : bound_(bound), capabilities_(capabilities), tuning_(tuning), kernels_(kernels) {
     LowerAnyOf<MatmulTask, NormTask, MapTask, LookupTask, SelectRowsTask, RotationTask,
-               AttentionTask, ScoresTask, SoftmaxTask, MixTask>();
+               AttentionTask, ScoresTask, SoftmaxTask, MixTask, SampleTask>();
   }
 
   bool Serves(const BoundTask& other) const {

@@ -68,5 +68,6 @@ void Lower(const AttentionTask& task, Lowering& lowering);
 void Lower(const ScoresTask& task, Lowering& lowering);
 void Lower(const SoftmaxTask& task, Lowering& lowering);
 void Lower(const MixTask& task, Lowering& lowering);
+void Lower(const SampleTask& task, Lowering& lowering);
 
 }  // namespace llmc::simt

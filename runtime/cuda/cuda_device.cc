@@ -5,6 +5,7 @@
 #include <cstring>
 #include <future>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -55,7 +56,7 @@ absl::StatusOr<DeviceInfo> DescribeDevice(const CudaDriver& driver, int index) {
       .total_bytes = total_bytes};
 }
 
-class CudaDevice final : public Device {
+class CudaDevice final : public Device, private StepQueue {
  public:
   CudaDevice(CudaDriver driver, int architecture, std::optional<bool> dependent_launch)
       : driver_(std::move(driver)),
@@ -69,6 +70,10 @@ class CudaDevice final : public Device {
     CUdevice device = 0;
     RETURN_IF_ERROR(driver_.cuDeviceGet(&device, index));
     RETURN_IF_ERROR(context_.Retain(device));
+    while (slots_.size() < kQueuedSteps) {
+      Slot& slot = slots_.emplace_back(Owned(driver_.cuEventDestroy));
+      RETURN_IF_ERROR(driver_.cuEventCreate(slot.done.out(), CU_EVENT_DISABLE_TIMING));
+    }
     return driver_.cuStreamCreate(stream_.out(), CU_STREAM_NON_BLOCKING);
   }
 
@@ -101,19 +106,17 @@ class CudaDevice final : public Device {
 
   absl::StatusOr<absl::Span<const float>> Run(const Step& step) override {
     RETURN_IF_ERROR(context_.MakeCurrent());
-    ASSIGN_OR_RETURN(const StepGraph* graph, GraphFor(ShapeOf(step)));
-    std::memcpy(pinned_step_.get(), &step, memory_.step_bytes);
-    RETURN_IF_ERROR(driver_.cuMemcpyHtoDAsync(step_.get(), pinned_step_.get(), memory_.step_bytes,
-                                              stream_.get()));
+    ASSIGN_OR_RETURN(const StepGraph* graph, GraphFor(ShapeOf(step), /*slot=*/0));
+    RETURN_IF_ERROR(UploadStep(step));
     RETURN_IF_ERROR(graph->Enqueue());
     const absl::Span<float> logits(static_cast<float*>(pinned_logits_.get()),
                                    size_t{1} * step.output_count * plan().model->vocabulary_size);
     RETURN_IF_ERROR(Read(plan().logits, logits));
-    if (times_ != nullptr) {
-      ASSIGN_OR_RETURN(*times_, graph->Times());
-    }
+    RETURN_IF_ERROR(ReadTimes(*graph));
     return logits;
   }
+
+  StepQueue* queue() override { return this; }
 
   void TimeLaunches(std::vector<LaunchTime>* times) override { times_ = times; }
 
@@ -127,6 +130,47 @@ class CudaDevice final : public Device {
   }
 
  private:
+  struct Slot {
+    DriverHandle<CUevent> done;
+    const StepGraph* graph = nullptr;
+  };
+
+  absl::Status Start(const Step& step, absl::Span<const Draw> draws) override {
+    RETURN_IF_ERROR(context_.MakeCurrent());
+    RETURN_IF_ERROR(UploadStep(step));
+    return driver_.cuMemcpyHtoDAsync(AddressOf(plan().draws), draws.data(),
+                                     draws.size() * sizeof(Draw), stream_.get());
+  }
+
+  absl::Status Push(int slot, StepShape shape) override {
+    RETURN_IF_ERROR(context_.MakeCurrent());
+    auto& [done, graph] = slots_[slot];
+    ASSIGN_OR_RETURN(graph, GraphFor(shape, slot));
+    RETURN_IF_ERROR(graph->Enqueue());
+    return driver_.cuEventRecordWithFlags(done.get(), stream_.get(), CU_EVENT_RECORD_DEFAULT);
+  }
+
+  absl::StatusOr<const Drawn*> Pop(int slot) override {
+    RETURN_IF_ERROR(context_.MakeCurrent());
+    RETURN_IF_ERROR(driver_.cuEventSynchronize(slots_[slot].done.get()));
+    RETURN_IF_ERROR(ReadTimes(*slots_[slot].graph));
+    return reinterpret_cast<const Drawn*>(static_cast<const uint8_t*>(host_.get()) +
+                                          memory_.buffers[plan().drawn].offset);
+  }
+
+  absl::Status UploadStep(const Step& step) {
+    std::memcpy(pinned_step_.get(), &step, memory_.step_bytes);
+    return driver_.cuMemcpyHtoDAsync(step_.get(), pinned_step_.get(), memory_.step_bytes,
+                                     stream_.get());
+  }
+
+  absl::Status ReadTimes(const StepGraph& graph) const {
+    if (times_ != nullptr) {
+      ASSIGN_OR_RETURN(*times_, graph.Times());
+    }
+    return absl::OkStatus();
+  }
+
   const Plan& plan() const { return file_->plan(); }
 
   absl::Status ChoosePacing() {
@@ -150,23 +194,28 @@ class CudaDevice final : public Device {
     RETURN_IF_ERROR(driver_.Allocate(memory_.arena_bytes, "activations", arena_));
     RETURN_IF_ERROR(driver_.Allocate(memory_.step_bytes, "the step", step_));
     RETURN_IF_ERROR(driver_.cuMemAllocHost(pinned_step_.out(), memory_.step_bytes));
+    RETURN_IF_ERROR(driver_.cuMemAllocHost(host_.out(), std::max<uint64_t>(memory_.host_bytes, 1)));
     const uint64_t logits_bytes = memory_.buffers[plan().logits].bytes;
     return driver_.cuMemAllocHost(pinned_logits_.out(), std::max<uint64_t>(logits_bytes, 1));
   }
 
   CUdeviceptr AddressOf(int buffer) const {
     const Placement& placement = memory_.buffers[buffer];
-    const std::array spaces = {&step_, &weights_, &arena_, &state_};  // In the order of Space.
-    return spaces[static_cast<int>(placement.space)]->get() + placement.offset;
+    // In the order of Space. Kernels reach pinned memory at the host's own address.
+    const std::array spaces = {step_.get(), weights_.get(), arena_.get(), state_.get(),
+                               reinterpret_cast<CUdeviceptr>(host_.get())};
+    return spaces[static_cast<int>(placement.space)] + placement.offset;
   }
 
-  absl::StatusOr<const StepGraph*> GraphFor(const StepShape& shape) {
+  // Each slot has graphs of its own, so that none is launched again before it has ended.
+  absl::StatusOr<const StepGraph*> GraphFor(const StepShape& shape, int slot) {
     const Pacing pacing = times_ != nullptr ? Pacing::kTimed : pacing_;
-    auto found = graphs_.find({shape, pacing});
+    const std::tuple key(shape, pacing, slot);
+    auto found = graphs_.find(key);
     if (found == graphs_.end()) {
       ASSIGN_OR_RETURN(StepGraph graph, StepGraph::Record(driver_, {plan(), memory_, *launcher_},
                                                           shape, pacing, stream_.get()));
-      found = graphs_.emplace(std::pair(shape, pacing), std::move(graph)).first;
+      found = graphs_.emplace(key, std::move(graph)).first;
     }
     return &found->second;
   }
@@ -186,10 +235,12 @@ class CudaDevice final : public Device {
   DriverHandle<CUdeviceptr> weights_{driver_.cuMemFree};
   DriverHandle<CUdeviceptr> arena_{driver_.cuMemFree};
   DriverHandle<CUdeviceptr> state_{driver_.cuMemFree};
+  DriverHandle<void*> host_{driver_.cuMemFreeHost};
   DriverHandle<void*> pinned_step_{driver_.cuMemFreeHost};
   DriverHandle<void*> pinned_logits_{driver_.cuMemFreeHost};
   std::optional<Launcher> launcher_;
-  std::map<std::pair<StepShape, Pacing>, StepGraph> graphs_;
+  std::map<std::tuple<StepShape, Pacing, int>, StepGraph> graphs_;
+  std::vector<Slot> slots_;
 };
 
 }  // namespace

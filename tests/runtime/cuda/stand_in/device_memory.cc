@@ -20,7 +20,7 @@ struct Allocation {
 };
 
 std::vector<Allocation> allocations;
-std::vector<std::vector<uint8_t>> pinned_blocks;
+std::vector<Allocation> pinned_blocks;  // Kernels reach them at the host's addresses.
 
 uint64_t FreeBytes() {
   uint64_t used = 0;
@@ -28,14 +28,19 @@ uint64_t FreeBytes() {
   return TotalBytes() - std::min(used, TotalBytes());
 }
 
+Window WindowIn(std::vector<Allocation>& blocks, CUdeviceptr address, uint64_t bytes) {
+  for (Allocation& block : blocks) {
+    const uint64_t offset = address - block.start;
+    if (offset >= block.bytes.size()) continue;
+    return {address, &block.bytes[offset], std::min(bytes, block.bytes.size() - offset),
+            &block.usage};
+  }
+  return {};
+}
+
 // The number of pinned bytes from an address on, or 0 for pageable memory.
 size_t PinnedBytesAt(const void* address) {
-  for (const std::vector<uint8_t>& block : pinned_blocks) {
-    const size_t offset =
-        reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(block.data());
-    if (offset < block.size()) return block.size() - offset;
-  }
-  return 0;
+  return WindowIn(pinned_blocks, reinterpret_cast<CUdeviceptr>(address), UINT64_MAX).bytes;
 }
 
 // A copy waits its turn if the host's side is pinned. Otherwise it is done before this returns.
@@ -73,13 +78,8 @@ uint64_t TotalBytes() { return static_cast<uint64_t>(Setting(kMemoryVariable, 40
 
 Window WindowAt(CUdeviceptr address, uint64_t bytes) {
   STAND_IN_LOCK();
-  for (Allocation& allocation : allocations) {
-    const uint64_t offset = address - allocation.start;
-    if (offset >= allocation.bytes.size()) continue;
-    return {address, &allocation.bytes[offset], std::min(bytes, allocation.bytes.size() - offset),
-            &allocation.usage};
-  }
-  return {};
+  const Window window = WindowIn(allocations, address, bytes);
+  return window.data != nullptr ? window : WindowIn(pinned_blocks, address, bytes);
 }
 
 uint8_t* Translate(CUdeviceptr address, uint64_t bytes) {
@@ -118,7 +118,9 @@ CUresult cuMemAllocHost(void** address, size_t size) {
   STAND_IN_REQUIRE_CONTEXT();
   STAND_IN_REQUIRE(size > 0, CUDA_ERROR_INVALID_VALUE);
   CountAllocation();
-  *address = pinned_blocks.emplace_back(size, kPoison).data();
+  std::vector bytes(size, kPoison);
+  *address = bytes.data();
+  pinned_blocks.push_back({reinterpret_cast<CUdeviceptr>(*address), std::move(bytes)});
   return CUDA_SUCCESS;
 }
 
@@ -126,7 +128,7 @@ CUresult cuMemFreeHost(void* address) {
   STAND_IN_LOCK();
   STAND_IN_REQUIRE(context_is_current, CUDA_ERROR_INVALID_CONTEXT);
   return CountRelease(std::erase_if(
-      pinned_blocks, [&](const std::vector<uint8_t>& block) { return block.data() == address; }));
+      pinned_blocks, [&](const Allocation& block) { return block.bytes.data() == address; }));
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream stream) {

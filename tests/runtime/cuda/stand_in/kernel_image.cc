@@ -54,11 +54,12 @@ void AddUses(const schema::Plan& plan, int kernel, std::vector<KernelImage::Use>
 
 uint64_t MostBytes(const KernelImage::Use& use, const Step& step) {
   // The plan does not say how many sequences these serve, so their allocations bound them.
-  if (use.space == Space::kStep || use.space == Space::kState) return UINT64_MAX;
+  if (use.space != Space::kArena && use.space != Space::kWeights) return UINT64_MAX;
   const BufferSize& size = use.size;
   const int rows = RowBucket(RowCounts{step.token_count, step.output_count}[size.extent]);
   const uint64_t row_bytes = size.per_row * (size.per_context ? step.context : 1);
-  return RoundUp(size.fixed + rows * row_bytes, kBufferAlignment);
+  return RoundUp(size.fixed + rows * row_bytes + step.output_count * size.per_sequence,
+                 kBufferAlignment);
 }
 
 }  // namespace
