@@ -4,27 +4,16 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "runtime/device.h"
+#include "runtime/engine_options.h"
 #include "runtime/step_builder.h"
 
 namespace llmc {
-
-struct EngineOptions {
-  int device = 0;
-  int threads = 0;  // 0 takes the physical cores that the process may use.
-  int context = 0;  // 0 takes the model's own length, lowered to what fits in memory.
-  int sequences = 1;
-  // The most rows of logits that a step may ask for. Each costs memory.
-  int max_outputs = 1;
-  ArenaReuse reuse = ArenaReuse::kShare;
-  // Whether a CUDA kernel starts while those before it still run. Unset leaves that to the device.
-  std::optional<bool> dependent_launch;
-};
 
 // An error from it fails the step.
 using LaunchObserver = std::function<absl::Status(const Step&, absl::Span<const LaunchTime>)>;
@@ -39,7 +28,16 @@ class Engine {
   // any error, the sequences are as they were.
   absl::StatusOr<absl::Span<const float>> Run(absl::Span<const Chunk> chunks);
 
-  // Times the launches of every later Run, which slows it. An empty observer ends that.
+  bool can_draw() const { return plan().draws >= 0 && device_->queue() != nullptr; }
+  // Runs the chunks, of one token each, and then the tokens that the device draws to follow them,
+  // for `max_steps` steps or until `visit` returns false. It is given what each step drew, while
+  // the device runs on, and must not use the engine. Whatever ends the run, the sequences hold only
+  // the steps that it saw.
+  absl::Status RunAndDraw(absl::Span<const Chunk> chunks, absl::Span<const Draw> draws,
+                          int max_steps,
+                          absl::FunctionRef<absl::StatusOr<bool>(absl::Span<const int32_t>)> visit);
+
+  // Times the launches of every later step, which slows it. An empty observer ends that.
   void ObserveLaunches(LaunchObserver observer);
   bool observes_launches() const { return launch_observer_ != nullptr; }
 
@@ -58,6 +56,10 @@ class Engine {
  private:
   Engine(std::shared_ptr<const PlanFile> file, DeviceInfo device_info,
          std::unique_ptr<Device> device, MemoryLayout memory, int context);
+
+  absl::Status CheckDraws(absl::Span<const Chunk> chunks, absl::Span<const Draw> draws,
+                          int max_steps) const;
+  absl::Status ReportLaunches(const Step& step) const;
 
   std::shared_ptr<const PlanFile> file_;
   DeviceInfo device_info_;

@@ -15,20 +15,20 @@ constexpr int kMaxSlots = 1 << 28;
 // Kernels index a buffer with 32-bit integers, and Vulkan drivers limit an allocation's size.
 constexpr uint64_t kMaxGpuBufferBytes = uint64_t{1} << 31;
 
-int MaxContext(const MemoryRequest& request) {
-  return std::min(kMaxContext, kMaxSlots / request.sequences);
+int MaxContext(const EngineOptions& options) {
+  return std::min(kMaxContext, kMaxSlots / options.sequences);
 }
 
-absl::Status CheckRequest(const ModelInfo& model, const MemoryRequest& request) {
-  if (request.sequences < 1 || request.sequences > kMaxStepTokens) {
-    return Invalid("there can be 1 to ", kMaxStepTokens, " sequences, not ", request.sequences);
+absl::Status CheckOptions(const ModelInfo& model, const EngineOptions& options) {
+  if (options.sequences < 1 || options.sequences > kMaxStepTokens) {
+    return Invalid("there can be 1 to ", kMaxStepTokens, " sequences, not ", options.sequences);
   }
-  if (model.context_is_fixed && request.context > model.context_length) {
+  if (model.context_is_fixed && options.context > model.context_length) {
     return Invalid("this model has only ", model.context_length,
-                   " positions, so its context cannot be ", request.context);
+                   " positions, so its context cannot be ", options.context);
   }
-  if (request.context < 0 || request.context > MaxContext(request)) {
-    return Invalid("the context can be at most ", MaxContext(request), ", not ", request.context);
+  if (options.context < 0 || options.context > MaxContext(options)) {
+    return Invalid("the context can be at most ", MaxContext(options), ", not ", options.context);
   }
   return absl::OkStatus();
 }
@@ -49,13 +49,13 @@ std::string Shortfall(const Plan& plan, const MemoryLayout& memory, uint64_t ava
   return "";
 }
 
-// The longest context of whole pages below the request's that fits, or 0.
-int LongestContext(const Plan& plan, MemoryRequest request, uint64_t available_bytes) {
+// The longest context of whole pages below the options' that fits, or 0.
+int LongestContext(const Plan& plan, EngineOptions options, uint64_t available_bytes) {
   int fitting_pages = 0;
-  for (int too_many = CeilDiv(request.context, kPageTokens); too_many - fitting_pages > 1;) {
+  for (int too_many = CeilDiv(options.context, kPageTokens); too_many - fitting_pages > 1;) {
     const int pages = (fitting_pages + too_many) / 2;
-    request.context = pages * kPageTokens;
-    const bool fits = Shortfall(plan, LayOut(plan, request), available_bytes).empty();
+    options.context = pages * kPageTokens;
+    const bool fits = Shortfall(plan, LayOut(plan, options), available_bytes).empty();
     (fits ? fitting_pages : too_many) = pages;
   }
   return fitting_pages * kPageTokens;
@@ -63,41 +63,41 @@ int LongestContext(const Plan& plan, MemoryRequest request, uint64_t available_b
 
 }  // namespace
 
-MemoryLayout LayOut(const Plan& plan, const MemoryRequest& request) {
+MemoryLayout LayOut(const Plan& plan, const EngineOptions& options) {
   const int tokens =
-      std::min<int64_t>(int64_t{request.context} * request.sequences, kMaxStepTokens);
+      std::min<int64_t>(int64_t{options.context} * options.sequences, kMaxStepTokens);
   const Limits limits{.rows = {.tokens = RowBucket(tokens),
-                               .outputs = RowBucket(std::clamp(request.max_outputs, 1, tokens))},
-                      .context = RoundUp(request.context, kPageTokens),
-                      .sequences = request.sequences};
-  return PlaceBuffers(plan, limits, request.reuse);
+                               .outputs = RowBucket(std::clamp(options.max_outputs, 1, tokens))},
+                      .context = RoundUp(options.context, kPageTokens),
+                      .sequences = options.sequences};
+  return PlaceBuffers(plan, limits, options.reuse);
 }
 
-absl::StatusOr<MemoryFit> FitInMemory(const Plan& plan, MemoryRequest request,
+absl::StatusOr<MemoryFit> FitInMemory(const Plan& plan, EngineOptions options,
                                       uint64_t available_bytes) {
-  RETURN_IF_ERROR(CheckRequest(*plan.model, request));
-  const bool may_lower = request.context == 0;
+  RETURN_IF_ERROR(CheckOptions(*plan.model, options));
+  const bool may_lower = options.context == 0;
   if (may_lower) {
-    request.context = std::min(plan.model->context_length, MaxContext(request));
+    options.context = std::min(plan.model->context_length, MaxContext(options));
   }
-  MemoryLayout memory = LayOut(plan, request);
+  MemoryLayout memory = LayOut(plan, options);
   const std::string shortfall = Shortfall(plan, memory, available_bytes);
-  if (shortfall.empty()) return MemoryFit{request.context, std::move(memory)};
+  if (shortfall.empty()) return MemoryFit{options.context, std::move(memory)};
 
-  const int longest = LongestContext(plan, request, available_bytes);
+  const int longest = LongestContext(plan, options, available_bytes);
   if (longest == 0) {
-    request.context = std::min(request.context, kPageTokens);
+    options.context = std::min(options.context, kPageTokens);
     return absl::ResourceExhaustedError(absl::StrCat(
-        "too little memory: even with a context of ", request.context, " the plan ",
-        Shortfall(plan, LayOut(plan, request), available_bytes), "; use a smaller model"));
+        "too little memory: even with a context of ", options.context, " the plan ",
+        Shortfall(plan, LayOut(plan, options), available_bytes), "; use a smaller model"));
   }
   if (!may_lower) {
     return absl::ResourceExhaustedError(absl::StrCat("too little memory: with a context of ",
-                                                     request.context, " the plan ", shortfall,
+                                                     options.context, " the plan ", shortfall,
                                                      "; -c ", longest, " would fit"));
   }
-  request.context = longest;
-  return MemoryFit{longest, LayOut(plan, request)};
+  options.context = longest;
+  return MemoryFit{longest, LayOut(plan, options)};
 }
 
 }  // namespace llmc

@@ -18,6 +18,7 @@ StepBuilder::StepBuilder(const Limits& limits, int context, int vocabulary_size)
       context_(context),
       vocabulary_size_(vocabulary_size),
       lengths_(limits.sequences),
+      page_counts_(limits.sequences),
       free_pages_(limits.context / kPageTokens * limits.sequences),
       step_words_(kStepWords + free_pages_.size()) {
   // Low pages go out first, so that memory is touched only as it fills.
@@ -26,6 +27,13 @@ StepBuilder::StepBuilder(const Limits& limits, int context, int vocabulary_size)
 
 int32_t* StepBuilder::PagesOf(int sequence) {
   return &step_words_[kStepWords + sequence * (limits_.context / kPageTokens)];
+}
+
+absl::Status StepBuilder::CheckRoom(int sequence, size_t more_tokens) const {
+  const size_t length = lengths_[sequence] + more_tokens;
+  if (length <= context_) return absl::OkStatus();
+  return absl::OutOfRangeError(
+      absl::StrCat(length, " tokens do not fit in the context of ", context_));
 }
 
 absl::Status StepBuilder::Check(absl::Span<const Chunk> chunks) const {
@@ -40,10 +48,7 @@ absl::Status StepBuilder::Check(absl::Span<const Chunk> chunks) const {
     if (chunk.outputs < 0 || chunk.outputs > chunk.tokens.size()) {
       return Invalid(chunk.tokens.size(), " tokens cannot give ", chunk.outputs, " rows of logits");
     }
-    if (const size_t length = lengths_[chunk.sequence] + chunk.tokens.size(); length > context_) {
-      return absl::OutOfRangeError(
-          absl::StrCat(length, " tokens do not fit in the context of ", context_));
-    }
+    RETURN_IF_ERROR(CheckRoom(chunk.sequence, chunk.tokens.size()));
     for (const int32_t token : chunk.tokens) {
       if (token < 0 || token >= vocabulary_size_) {
         return Invalid("token ", token, " is outside the vocabulary of ", vocabulary_size_);
@@ -66,19 +71,15 @@ absl::StatusOr<const Step*> StepBuilder::Append(absl::Span<const Chunk> chunks) 
   step.output_count = 0;
   step.context = limits_.context;
   for (const Chunk& chunk : chunks) {
-    int32_t* pages = PagesOf(chunk.sequence);
+    Reserve(chunk.sequence, lengths_[chunk.sequence] + static_cast<int>(chunk.tokens.size()));
+    const int32_t* pages = PagesOf(chunk.sequence);
     const int run_end = step.token_count + static_cast<int>(chunk.tokens.size());
     for (const int32_t token : chunk.tokens) {
       const int position = lengths_[chunk.sequence]++;
-      int32_t& page = pages[position / kPageTokens];
-      if (position % kPageTokens == 0) {
-        page = free_pages_.back();
-        free_pages_.pop_back();
-      }
       const int row = step.token_count++;
       step.tokens[row] = token;
       step.positions[row] = position;
-      step.slots[row] = page * kPageTokens + position % kPageTokens;
+      step.slots[row] = pages[position / kPageTokens] * kPageTokens + position % kPageTokens;
       step.page_table_starts[row] = static_cast<int32_t>(pages - step.page_table());
       step.run_ends[row] = run_end;
       if (row >= run_end - chunk.outputs) step.output_rows[step.output_count++] = row;
@@ -87,11 +88,17 @@ absl::StatusOr<const Step*> StepBuilder::Append(absl::Span<const Chunk> chunks) 
   return &step;
 }
 
+void StepBuilder::Reserve(int sequence, int length) {
+  for (int& count = page_counts_[sequence]; count * kPageTokens < length; ++count) {
+    PagesOf(sequence)[count] = free_pages_.back();
+    free_pages_.pop_back();
+  }
+}
+
 void StepBuilder::Rewind(int sequence, int length) {
   CHECK(length >= 0 && length <= lengths_[sequence]);
-  const int pages_kept = CeilDiv(length, kPageTokens);
-  for (int page = CeilDiv(lengths_[sequence], kPageTokens); page-- > pages_kept;) {
-    free_pages_.push_back(PagesOf(sequence)[page]);
+  for (int& count = page_counts_[sequence]; count > CeilDiv(length, kPageTokens); --count) {
+    free_pages_.push_back(PagesOf(sequence)[count - 1]);
   }
   lengths_[sequence] = length;
 }

@@ -25,19 +25,26 @@ class StepBuilder {
 
   // Appends the chunks to their sequences, or changes nothing. The step lives until the next call.
   absl::StatusOr<const Step*> Append(absl::Span<const Chunk> chunks);
+  // Gives a sequence its pages now for `length` tokens, which is at most the context.
+  void Reserve(int sequence, int length);
+  // It gives back every page that is not needed then.
   void Rewind(int sequence, int length);
+
+  // Whether Append would take the chunks.
+  absl::Status Check(absl::Span<const Chunk> chunks) const;
+  absl::Status CheckRoom(int sequence, size_t more_tokens) const;
 
   int length(int sequence) const { return lengths_[sequence]; }
   int context() const { return context_; }
 
  private:
-  absl::Status Check(absl::Span<const Chunk> chunks) const;
   int32_t* PagesOf(int sequence);
 
   Limits limits_;
   int context_;
   int vocabulary_size_;
   std::vector<int> lengths_;
+  std::vector<int> page_counts_;
   std::vector<int32_t> free_pages_;
   std::vector<int32_t> step_words_;  // A Step and its page table.
 };

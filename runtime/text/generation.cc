@@ -1,12 +1,54 @@
 #include "runtime/text/generation.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/status.h"
 #include "runtime/text/stopwatch.h"
 
 namespace llmc {
+namespace {
+
+// Gives each reply its token. Returns whether they all go on.
+absl::StatusOr<bool> Extend(absl::Span<Reply> replies, absl::Span<const int32_t> tokens,
+                            const GenerationObserver& observer) {
+  for (size_t i = 0; i < replies.size(); ++i) {
+    const std::string text = replies[i].Extend(tokens[i]);
+    if (observer.on_text) {
+      RETURN_IF_ERROR(observer.on_text(text));
+    }
+  }
+  return std::ranges::none_of(replies, &Reply::finished);
+}
+
+// Nothing, unless a device can sample for them all.
+std::vector<Draw> DrawsOf(absl::Span<const Reply> replies) {
+  std::vector<Draw> draws;
+  for (const Reply& reply : replies) {
+    const std::optional<Draw> draw = reply.draw();
+    if (!draw) return {};
+    draws.push_back(*draw);
+  }
+  return draws;
+}
+
+absl::Status RunAndSample(Engine& engine, absl::Span<const Chunk> chunks, absl::Span<Reply> replies,
+                          absl::Span<int32_t> tokens, const GenerationObserver& observer) {
+  const size_t row_size = engine.plan().model->vocabulary_size;
+  ASSIGN_OR_RETURN(const absl::Span<const float> logits, engine.Run(chunks));
+  for (size_t i = 0; i < replies.size(); ++i) {
+    const absl::Span<const float> row = logits.subspan(i * row_size, row_size);
+    if (observer.on_logits) {
+      RETURN_IF_ERROR(observer.on_logits(row));
+    }
+    tokens[i] = replies[i].Sample(row);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 absl::Status CheckTokens(absl::Span<const int32_t> tokens, const ModelInfo& model) {
   for (const int32_t token : tokens) {
@@ -40,30 +82,49 @@ absl::Status Feed(Engine& engine, const Chunk& chunk,
   return absl::OkStatus();
 }
 
+absl::Status Decode(Engine& engine, int first_sequence, absl::Span<Reply> replies,
+                    const GenerationObserver& observer) {
+  bool goes_on = std::ranges::none_of(replies, &Reply::finished);
+  if (!goes_on) return absl::OkStatus();
+  std::vector<int32_t> tokens(replies.size());
+  std::vector<Chunk> chunks(replies.size());
+  for (int i = 0; i < replies.size(); ++i) {
+    tokens[i] = replies[i].last_token();
+    chunks[i] = {first_sequence + i, {&tokens[i], 1}};
+  }
+
+  const auto extend = [&](absl::Span<const int32_t> next) {
+    return Extend(replies, next, observer);
+  };
+  const std::vector<Draw> draws = DrawsOf(replies);
+  if (engine.can_draw() && !draws.empty() && !observer.on_logits) {
+    const int room = std::ranges::min_element(replies, {}, &Reply::room)->room();
+    return engine.RunAndDraw(chunks, draws, room, extend);
+  }
+  while (goes_on) {
+    RETURN_IF_ERROR(RunAndSample(engine, chunks, replies, absl::MakeSpan(tokens), observer));
+    ASSIGN_OR_RETURN(goes_on, extend(tokens));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<GenerationTimes> Generate(Engine& engine, int sequence, Reply& reply,
                                          const GenerationObserver& observer) {
   RETURN_IF_ERROR(CheckPromptFits(reply.prompt().size(), engine.context()));
+  const absl::Span<const int32_t> prompt = reply.prompt().subspan(engine.length(sequence));
+  const int outputs = observer.on_logits ? static_cast<int>(prompt.size()) : 1;
   absl::Span<const float> logits;
-  const auto feed = [&](absl::Span<const int32_t> tokens) {
-    const int outputs = observer.on_logits ? static_cast<int>(tokens.size()) : 1;
-    return Feed(engine, {sequence, tokens, outputs}, [&](absl::Span<const float> row) {
-      logits = row;
-      return observer.on_logits ? observer.on_logits(row) : absl::OkStatus();
-    });
-  };
 
   GenerationTimes times;
   Stopwatch stopwatch;
-  RETURN_IF_ERROR(feed(reply.prompt().subspan(engine.length(sequence))));
+  RETURN_IF_ERROR(Feed(engine, {sequence, prompt, outputs}, [&](absl::Span<const float> row) {
+    logits = row;
+    return observer.on_logits ? observer.on_logits(row) : absl::OkStatus();
+  }));
   times.prefill = stopwatch.Lap();
-  while (!reply.finished()) {
-    if (!reply.tokens().empty()) {
-      RETURN_IF_ERROR(feed(reply.tokens().last(1)));
-    }
-    const std::string text = reply.Extend(logits);
-    if (observer.on_text) {
-      RETURN_IF_ERROR(observer.on_text(text));
-    }
+  if (!reply.finished()) {
+    RETURN_IF_ERROR(Extend({&reply, 1}, {reply.Sample(logits)}, observer).status());
+    RETURN_IF_ERROR(Decode(engine, sequence, {&reply, 1}, observer));
   }
   times.decode = stopwatch.Lap();
   return times;

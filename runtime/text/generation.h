@@ -31,9 +31,16 @@ struct GenerationObserver {
   // Called after each token, with the text that can now be shown, which may be empty.
   std::function<absl::Status(std::string_view text)> on_text;
   // Called with the logits of every token that is run, the prompt's included. Setting it makes the
-  // prompt slower, and needs an engine that allows as many outputs as a step has tokens.
+  // prompt slower, keeps sampling on the host, and needs an engine that allows as many outputs as a
+  // step has tokens.
   std::function<absl::Status(absl::Span<const float> row)> on_logits;
 };
+
+// Extends replies side by side until one is finished. They have the sequences from `first_sequence`
+// on, and each of those holds all its reply's tokens but the last, before and after. Sampling is on
+// the device wherever that gives the same tokens.
+absl::Status Decode(Engine& engine, int first_sequence, absl::Span<Reply> replies,
+                    const GenerationObserver& observer);
 
 struct GenerationTimes {
   absl::Duration prefill;

@@ -22,8 +22,7 @@ Reply::Reply(const ReplyRequest& request, const ModelInfo& model, const Tokenize
       history_(request.prompt),
       finish_reason_(LimitReached()) {}
 
-std::string Reply::Extend(absl::Span<const float> logits) {
-  const int32_t token = sampler_.Sample(logits, history_);
+std::string Reply::Extend(int32_t token) {
   history_.push_back(token);
   const bool is_end = std::ranges::count(model_.end_tokens, token) > 0;
   std::string piece = is_end || tokenizer_ == nullptr ? "" : stream_.Add(tokenizer_->Decode(token));
@@ -32,6 +31,10 @@ std::string Reply::Extend(absl::Span<const float> logits) {
   if (stream_.stopped()) finish_reason_ = FinishReason::kStopString;
   text_ += piece;
   return piece;
+}
+
+int Reply::room() const {
+  return std::min<int>(max_tokens_ - tokens().size(), context_ - history_.size());
 }
 
 FinishReason Reply::LimitReached() const {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,12 +37,18 @@ class Reply {
   Reply(const ReplyRequest& request, const ModelInfo& model, const Tokenizer* tokenizer,
         int context);
 
-  // Samples one more token, and returns the text that can now be shown.
-  std::string Extend(absl::Span<const float> logits);
+  // The next token is picked either here, or by a device if there is a Draw for it.
+  int32_t Sample(absl::Span<const float> logits) { return sampler_.Sample(logits, history_); }
+  std::optional<Draw> draw() const { return sampler_.DrawAfter(history_); }
+  // Returns the text that can now be shown.
+  std::string Extend(int32_t token);
 
+  // The most tokens that it may still get.
+  int room() const;
   bool finished() const { return finish_reason_ != FinishReason::kNone; }
   FinishReason finish_reason() const { return finish_reason_; }
   absl::Span<const int32_t> prompt() const { return {history_.data(), prompt_length_}; }
+  int32_t last_token() const { return history_.back(); }  // The prompt's, at first.
   // They include the end token or the stop string that finished the reply; its text does not.
   absl::Span<const int32_t> tokens() const {
     return absl::MakeConstSpan(history_).subspan(prompt_length_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 namespace llmc {
 namespace {
@@ -14,6 +15,10 @@ bool BlockExceeds(const float* block, float threshold) {
   int exceeding = 0;
   for (size_t i = 0; i < kBlock; ++i) exceeding += block[i] > threshold ? 1 : 0;
   return exceeding > 0;
+}
+
+absl::Span<const int32_t> Recent(absl::Span<const int32_t> history) {
+  return history.last(std::min<size_t>(history.size(), kPenaltyWindow));
 }
 
 }  // namespace
@@ -34,7 +39,28 @@ int32_t Sampler::Sample(absl::Span<const float> logits, absl::Span<const int32_t
   }
   SelectLikeliest(logits, settings_.top_k > 0 ? settings_.top_k : logits.size());
   KeepNucleus();
-  return Draw();
+  return Pick(history.size());
+}
+
+std::optional<Draw> Sampler::DrawAfter(absl::Span<const int32_t> history) const {
+  using Limits = std::numeric_limits<float>;
+  const int top_k = settings_.temperature <= 0 ? 1 : settings_.top_k;
+  if (top_k < 1 || top_k > kMaxCandidates) return std::nullopt;
+  // A GPU may take a subnormal factor for 0.
+  if (!std::isnormal(penalty()) || !std::isnormal(1 / penalty())) return std::nullopt;
+  const float min_p = std::min(settings_.min_p, 1.0F);
+  Draw draw = {.positive_penalty = 1 / penalty(),
+               .negative_penalty = penalty(),
+               .top_k = top_k,
+               .top_p = settings_.top_p < 1 ? settings_.top_p : 2,  // Whatever the rounding.
+               .widest_gap = min_p > 0 ? std::abs(std::log(min_p)) : Limits::infinity(),
+               .sharpness = std::clamp(std::numbers::log2e_v<float> / settings_.temperature,
+                                       Limits::min(), Limits::max()),
+               .seed = {static_cast<uint32_t>(seed_), static_cast<uint32_t>(seed_ >> 32)}};
+  std::ranges::fill(draw.recent, -1);
+  size_t position = history.size() - Recent(history).size();
+  for (const int32_t token : Recent(history)) draw.recent[position++ % kPenaltyWindow] = token;
+  return draw;
 }
 
 bool Sampler::IsLikelier(const Candidate& a, const Candidate& b) {
@@ -43,12 +69,12 @@ bool Sampler::IsLikelier(const Candidate& a, const Candidate& b) {
 
 absl::Span<const float> Sampler::Penalize(absl::Span<const float> logits,
                                           absl::Span<const int32_t> history) {
-  const float penalty = settings_.repeat_penalty;
-  if (penalty == 1 || penalty <= 0) return logits;
+  if (penalty() == 1) return logits;
   penalized_.assign(logits.begin(), logits.end());
-  for (const int32_t token : history.last(std::min<size_t>(history.size(), kPenaltyWindow))) {
-    const float logit = logits[token] > 0 ? logits[token] / penalty : logits[token] * penalty;
-    penalized_[token] = std::clamp(logit, -1e30F, 1e30F);  // An extreme penalty could overflow.
+  for (const int32_t token : Recent(history)) {
+    // A GPU rounds a product as the host does, but not a quotient.
+    const float logit = logits[token] * (logits[token] > 0 ? 1 / penalty() : penalty());
+    penalized_[token] = std::clamp(logit, -kMaxPenalizedLogit, kMaxPenalizedLogit);
   }
   return penalized_;
 }
@@ -95,19 +121,23 @@ void Sampler::KeepNucleus() {
   const double negligible = (1 - settings_.top_p) * total / candidates_.size();
   const double lightest = std::min(1.0, std::max<double>(settings_.min_p, negligible));
   std::erase_if(candidates_, [&](const Candidate& c) { return c.weight < lightest; });
-  if (settings_.top_p >= 1) return;
+  const bool keeps_all = settings_.top_p >= 1;
+  // A device draws from its candidates in this order too.
+  if (!keeps_all || candidates_.size() <= kMaxCandidates)
+    std::ranges::sort(candidates_, IsLikelier);
+  if (keeps_all) return;
 
-  std::ranges::sort(candidates_, IsLikelier);
+  const float enough = settings_.top_p * static_cast<float>(total);
   size_t kept = 1;
-  for (double sum = candidates_[0].weight;
-       kept < candidates_.size() && sum < settings_.top_p * total; ++kept) {
+  for (double sum = candidates_[0].weight; kept < candidates_.size() && sum < enough; ++kept) {
     sum += candidates_[kept].weight;
   }
   candidates_.resize(kept);
 }
 
-int32_t Sampler::Draw() {
-  double remaining = Weigh(settings_.temperature) * std::generate_canonical<double, 53>(random_);
+int32_t Sampler::Pick(uint32_t position) {
+  const auto random = RandomAt<uint32_t>(position, seed_, seed_ >> 32);
+  double remaining = Weigh(settings_.temperature) * random / (1 << kRandomBits);
   for (const Candidate& candidate : candidates_) {
     remaining -= candidate.weight;
     if (remaining < 0) return candidate.token;

@@ -1,17 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <random>
+#include <optional>
 #include <vector>
 
 #include "absl/types/span.h"
+#include "runtime/plan/draw.h"
 #include "runtime/plan/model_info.h"
 
 namespace llmc {
 
 // They apply in this order, which is llama.cpp's, as are the defaults.
 struct SamplingSettings {
-  float repeat_penalty = 1.0F;  // For the last Sampler::kPenaltyWindow tokens.
+  float repeat_penalty = 1.0F;  // For the last kPenaltyWindow tokens.
   int top_k = 40;               // 0 keeps every token.
   float top_p = 0.95F;
   float min_p = 0.05F;
@@ -23,12 +24,14 @@ struct SamplingSettings {
 
 class Sampler {
  public:
-  static constexpr int kPenaltyWindow = 64;
+  Sampler(const SamplingSettings& settings, uint64_t seed) : settings_(settings), seed_(seed) {}
 
-  Sampler(const SamplingSettings& settings, uint64_t seed) : settings_(settings), random_(seed) {}
-
-  // Picks the token that follows `history`, given its finite logits.
+  // Picks the token that follows `history`, given its finite logits. The random number comes
+  // from the seed and the history's length.
   int32_t Sample(absl::Span<const float> logits, absl::Span<const int32_t> history);
+
+  // What makes a device pick the same tokens after `history`, if these settings let it.
+  std::optional<Draw> DrawAfter(absl::Span<const int32_t> history) const;
 
  private:
   struct Candidate {
@@ -39,15 +42,17 @@ class Sampler {
 
   static bool IsLikelier(const Candidate& a, const Candidate& b);
 
+  float penalty() const { return settings_.repeat_penalty > 0 ? settings_.repeat_penalty : 1; }
+
   absl::Span<const float> Penalize(absl::Span<const float> logits,
                                    absl::Span<const int32_t> history);
   void SelectLikeliest(absl::Span<const float> logits, size_t count);
   double Weigh(float temperature);
   void KeepNucleus();
-  int32_t Draw();
+  int32_t Pick(uint32_t position);
 
   SamplingSettings settings_;
-  std::mt19937_64 random_;
+  uint64_t seed_;
   std::vector<float> penalized_;
   std::vector<Candidate> candidates_;
 };

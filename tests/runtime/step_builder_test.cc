@@ -37,6 +37,16 @@ TEST_F(StepBuilderTest, RewindingFreesWholePagesOnly) {
   EXPECT_THAT(absl::MakeSpan(step->slots, 2), ElementsAre(10, 64));
 }
 
+TEST_F(StepBuilderTest, ReservedPagesAreHeldUntilARewind) {
+  steps_.Reserve(0, kPageTokens + 1);
+  ASSERT_OK_AND_ASSIGN(const Step* step, steps_.Append({{0, {1}}, {1, {1}}}));
+  EXPECT_THAT(absl::MakeSpan(step->slots, 2), ElementsAre(0, 128));
+  EXPECT_THAT(absl::MakeSpan(step->page_table(), 2), ElementsAre(0, 1));
+  steps_.Rewind(0, 1);
+  ASSERT_OK_AND_ASSIGN(step, steps_.Append({{1, page_}}));
+  EXPECT_EQ(step->slots[kPageTokens - 1], 64);
+}
+
 TEST_F(StepBuilderTest, ARefusedStepChangesNothing) {
   ASSERT_OK(steps_.Append({{0, page_}}));
   EXPECT_THAT(steps_.Append({{1, {1}}, {0, page_}}),

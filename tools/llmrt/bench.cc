@@ -1,10 +1,12 @@
-// Measures as llama-bench does: random tokens, no sampling, and the mean speed after a warm-up.
+// Measures as llama-bench does, by the mean speed on random tokens after a warm-up, except that
+// decoding samples its tokens as `run` does.
 #include <algorithm>
 #include <random>
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "nlohmann/json.hpp"
+#include "runtime/text/generation.h"
 #include "runtime/text/stopwatch.h"
 #include "tools/llmrt/commands.h"
 #include "tools/llmrt/loading.h"
@@ -15,58 +17,82 @@
 namespace llmc {
 namespace {
 
-struct Test {
-  std::string name;
-  int tokens;       // For each sequence.
-  int step_tokens;  // Likewise. With 1, every step gives logits; otherwise only the last does.
-  int warm_up_tokens;
-  Statistics speed;
-};
-
+// Each of its tests appends `count` tokens to every sequence, side by side, and returns the time.
 class Bench {
  public:
   Bench(const BenchCommand& command, Engine& engine) : command_(command), engine_(engine) {}
 
-  // Appends random tokens to every sequence, side by side.
-  absl::Status Feed(int count, int step_tokens) {
-    std::uniform_int_distribution<int32_t> any_token(0, engine_.plan().model->vocabulary_size - 1);
-    std::vector<int32_t> tokens(kMaxStepTokens);
+  // Only the last step gives logits.
+  absl::StatusOr<absl::Duration> Prefill(int count) {
+    const int step_tokens = kMaxStepTokens / command_.sequences;
     std::vector<Chunk> chunks(command_.sequences);
+    Stopwatch stopwatch;
     for (int left = count; left > 0; left -= step_tokens) {
       const int length = std::min(left, step_tokens);
-      const int outputs = left == length || step_tokens == 1 ? 1 : 0;
-      std::generate_n(tokens.begin(), length * chunks.size(), [&] { return any_token(random_); });
+      const std::vector<int32_t> tokens = RandomTokens(length * command_.sequences);
       for (int sequence = 0; sequence < chunks.size(); ++sequence) {
-        chunks[sequence] = {sequence, absl::MakeSpan(&tokens[sequence * length], length), outputs};
+        chunks[sequence] = {sequence, absl::MakeSpan(&tokens[sequence * length], length),
+                            /*outputs=*/left == length ? 1 : 0};
       }
       RETURN_IF_ERROR(engine_.Run(chunks).status());
     }
-    return absl::OkStatus();
+    return stopwatch.Lap();
   }
 
-  absl::Status Measure(Test& test) {
-    RETURN_IF_ERROR(TimeFromDepth(test.warm_up_tokens, test.step_tokens).status());
-    for (int i = 0; i < command_.repetitions; ++i) {
-      ASSIGN_OR_RETURN(const double seconds, TimeFromDepth(test.tokens, test.step_tokens));
-      test.speed.Add(test.tokens / seconds * command_.sequences);
+  absl::StatusOr<absl::Duration> Decode(int count) {
+    std::vector<Reply> replies;
+    for (int sequence = 0; sequence < command_.sequences; ++sequence) {
+      const ReplyRequest request = {.prompt = RandomTokens(command_.depth + 1),
+                                    .seed = random_(),
+                                    .max_tokens = count,
+                                    .ignore_end_tokens = true};
+      // The last token is never run, so it needs no room.
+      replies.emplace_back(request, *engine_.plan().model, nullptr, engine_.context() + 1);
     }
-    return absl::OkStatus();
+    Stopwatch stopwatch;
+    RETURN_IF_ERROR(llmc::Decode(engine_, 0, absl::MakeSpan(replies), {}));
+    return stopwatch.Lap();
   }
 
- private:
-  absl::StatusOr<double> TimeFromDepth(int count, int step_tokens) {
+  void RewindToDepth() {
     for (int sequence = 0; sequence < command_.sequences; ++sequence) {
       engine_.Rewind(sequence, command_.depth);
     }
-    Stopwatch stopwatch;
-    RETURN_IF_ERROR(Feed(count, step_tokens));
-    return absl::ToDoubleSeconds(stopwatch.Lap());
+  }
+
+ private:
+  std::vector<int32_t> RandomTokens(int count) {
+    std::uniform_int_distribution<int32_t> any_token(0, engine_.plan().model->vocabulary_size - 1);
+    std::vector<int32_t> tokens(count);
+    std::ranges::generate(tokens, [&] { return any_token(random_); });
+    return tokens;
   }
 
   const BenchCommand& command_;
   Engine& engine_;
   std::mt19937 random_;
 };
+
+struct Test {
+  std::string name;
+  absl::StatusOr<absl::Duration> (Bench::*run)(int count);
+  int tokens;  // For each sequence.
+  int warm_up_tokens;
+  Statistics speed;
+};
+
+absl::Status Measure(const BenchCommand& command, Bench& bench, Test& test) {
+  const auto run_from_depth = [&](int count) {
+    bench.RewindToDepth();
+    return (bench.*test.run)(count);
+  };
+  RETURN_IF_ERROR(run_from_depth(test.warm_up_tokens).status());
+  for (int i = 0; i < command.repetitions; ++i) {
+    ASSIGN_OR_RETURN(const absl::Duration time, run_from_depth(test.tokens));
+    test.speed.Add(test.tokens / absl::ToDoubleSeconds(time) * command.sequences);
+  }
+  return absl::OkStatus();
+}
 
 absl::Status PrintLine(const BenchCommand& command, const Test& test) {
   return Print(absl::StrFormat("%-7s %6d tokens x %d at depth %d: %10.2f +/- %.2f tok/s\n",
@@ -108,16 +134,15 @@ absl::Status BenchCommand::Run() const {
       LoadEngine(file, plan,
                  {.context = context, .sequences = sequences, .max_outputs = sequences}));
 
-  const int full_step = kMaxStepTokens / sequences;
   Test tests[] = {
-      {"prefill", prompt_tokens, full_step, /*warm_up_tokens=*/prompt_tokens},
-      {"decode", generated_tokens, /*step_tokens=*/1, /*warm_up_tokens=*/1},
+      {"prefill", &Bench::Prefill, prompt_tokens, /*warm_up_tokens=*/prompt_tokens},
+      {"decode", &Bench::Decode, generated_tokens, std::min(generated_tokens, kQueuedSteps)},
   };
   Bench bench(*this, *engine);
-  RETURN_IF_ERROR(bench.Feed(depth, full_step));
+  RETURN_IF_ERROR(bench.Prefill(depth).status());
   for (Test& test : tests) {
     if (test.tokens == 0) continue;
-    RETURN_IF_ERROR(bench.Measure(test));
+    RETURN_IF_ERROR(Measure(*this, bench, test));
     if (!json) {
       RETURN_IF_ERROR(PrintLine(*this, test));
     }

@@ -71,9 +71,7 @@ class ReplyTest : public testing::Test {
   Reply Say(const std::vector<int32_t>& tokens, int context = 100) {
     Reply reply(request_, model_, tokenizer_.get(), context);
     for (size_t i = 0; i < tokens.size() && !reply.finished(); ++i) {
-      std::vector<float> logits(kPadding + 1);
-      logits[tokens[i]] = 100;
-      pieces_.push_back(reply.Extend(logits));
+      pieces_.push_back(reply.Extend(tokens[i]));
     }
     return reply;
   }
@@ -120,6 +118,7 @@ TEST_F(ReplyTest, ThePromptAndTheReplyShareTheContext) {
   const Reply reply = Say({'a', 'b', 'c'}, /*context=*/4);
   EXPECT_EQ(reply.text(), "ab");
   EXPECT_EQ(reply.finish_reason(), FinishReason::kContextFull);
+  EXPECT_EQ(Say({'a'}, /*context=*/7).room(), 4);
   EXPECT_TRUE(Say({}, /*context=*/2).finished());
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <random>
 #include <set>
 
 #include "gmock/gmock.h"
@@ -13,15 +14,21 @@ namespace {
 
 constexpr SamplingSettings kPlain = {.top_k = 0, .top_p = 1, .min_p = 0, .temperature = 1};
 
+std::vector<int32_t> Continue(Sampler sampler, const std::vector<float>& logits, int count) {
+  std::vector<int32_t> tokens;
+  while (tokens.size() < count) tokens.push_back(sampler.Sample(logits, tokens));
+  return tokens;
+}
+
 // Expects these shares of the draws from tokens whose probabilities are 0.1, 0.4, 0.2 and 0.3.
 void ExpectShares(const SamplingDefaults& changes, const std::vector<double>& weights) {
   constexpr int kDraws = 20'000;
   SamplingSettings settings = kPlain;
   settings.Override(changes);
-  Sampler sampler(settings, 1);
+  const Sampler sampler(settings, 1);
   const std::vector<float> logits = {std::log(1.F), std::log(4.F), std::log(2.F), std::log(3.F)};
   std::vector<int> counts(logits.size());
-  for (int i = 0; i < kDraws; ++i) ++counts[sampler.Sample(logits, {})];
+  for (const int32_t token : Continue(sampler, logits, kDraws)) ++counts[token];
   const double total = std::reduce(weights.begin(), weights.end());
   for (size_t token = 0; token < counts.size(); ++token) {
     const double share = weights[token] / total;
@@ -73,9 +80,9 @@ TEST(SamplerTest, TopKFindsExactlyTheHighestOfALargeVocabulary) {
   std::vector<float> logits(5003);
   std::iota(logits.begin(), logits.end(), 0.F);
   std::ranges::shuffle(logits, std::mt19937());
-  Sampler sampler({.top_k = 5, .top_p = 1, .min_p = 0, .temperature = 1000}, 0);
+  const Sampler sampler({.top_k = 5, .top_p = 1, .min_p = 0, .temperature = 1000}, 0);
   std::set<float> drawn;
-  for (int i = 0; i < 200; ++i) drawn.insert(logits[sampler.Sample(logits, {})]);
+  for (const int32_t token : Continue(sampler, logits, 200)) drawn.insert(logits[token]);
   EXPECT_THAT(drawn, testing::ElementsAre(4998, 4999, 5000, 5001, 5002));
 }
 
@@ -84,20 +91,27 @@ TEST(SamplerTest, ThePenaltyAppliesOnceToEachRecentToken) {
   EXPECT_EQ(sampler.Sample({3, 2, 0}, {0}), 1);
   EXPECT_EQ(sampler.Sample({-2, -3, -9}, {0}), 1);
   EXPECT_EQ(sampler.Sample({5, 2, 0}, {0, 0, 0}), 0);
-  std::vector<int32_t> history(Sampler::kPenaltyWindow + 1, 2);
+  std::vector<int32_t> history(kPenaltyWindow + 1, 2);
   history[0] = 0;
   EXPECT_EQ(sampler.Sample({3, 2, 0}, history), 0);
 }
 
 TEST(SamplerTest, TheSeedDecidesTheDraws) {
   const auto draws = [](uint64_t seed) {
-    Sampler sampler({}, seed);
-    std::vector<int32_t> tokens(20);
-    for (int32_t& token : tokens) token = sampler.Sample(std::vector<float>(100), {});
-    return tokens;
+    return Continue({{}, seed}, std::vector<float>(100), 20);
   };
   EXPECT_EQ(draws(1), draws(1));
   EXPECT_NE(draws(1), draws(2));
+  EXPECT_NE(draws(1), draws(1 + (uint64_t{1} << 32)));
+}
+
+TEST(SamplerTest, OffersADeviceOnlyWhatItServesExactly) {
+  EXPECT_TRUE(Sampler({}, 0).DrawAfter({}));
+  EXPECT_TRUE(Sampler({.top_k = kMaxCandidates}, 0).DrawAfter({}));
+  EXPECT_TRUE(Sampler({.top_k = 0, .temperature = 0}, 0).DrawAfter({}));
+  EXPECT_FALSE(Sampler({.repeat_penalty = 1e38F}, 0).DrawAfter({}));
+  EXPECT_FALSE(Sampler({.top_k = 0}, 0).DrawAfter({}));
+  EXPECT_FALSE(Sampler({.top_k = kMaxCandidates + 1}, 0).DrawAfter({}));
 }
 
 }  // namespace
