@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "compiler/plan_checker.h"
+#include "runtime/plan/overlap.h"
 #include "tools/llmc/commands.h"
 #include "tools/output.h"
 
@@ -56,6 +57,9 @@ absl::Status CheckOrdinaryRun(const std::shared_ptr<const PlanFile>& file,
                               const EngineOptions& options, const std::vector<Tokens>& steps,
                               const std::vector<std::vector<float>>& expected) {
   ASSIGN_OR_RETURN(const auto engine, Engine::Create(file, options));
+  if (file->plan().target == Target::kCuda) {
+    RETURN_IF_ERROR(CheckOverlap(file->plan(), engine->memory()));
+  }
   for (size_t step = 0; step < steps.size(); ++step) {
     ASSIGN_OR_RETURN(const auto logits, engine->Run({NextChunk(*engine, steps[step])}));
     if (logits != absl::MakeConstSpan(expected[step])) {

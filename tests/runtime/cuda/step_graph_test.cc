@@ -1,6 +1,7 @@
 // Timed and overlapped graphs, through the device.
 #include "runtime/cuda/step_graph.h"
 
+#include "absl/strings/match.h"
 #include "base/status.h"
 #include "tests/runtime/cuda/on_stand_in.h"
 
@@ -82,13 +83,19 @@ TEST_F(StepGraphTest, RefusesToOverlapLaunchesThatWouldRace) {
 }
 
 TEST_F(StepGraphTest, OverlapsOnlyCodeThatHasTheWait) {
-  ASSERT_OK(PlanFourLaunches(80));
-  EXPECT_THAT(Load(true), FailsWith("this GPU would run the plan's for sm_80"));
-  Set(stand_in::kArchitectureVariable, 86);
-  EXPECT_THAT(Load(true), FailsWith("needs sm_90 or later, and this GPU is sm_86"));
+  const auto ptx_waits = [&] {
+    const std::vector<uint8_t>& ptx = plan_.kernels[0].binaries[0].code;
+    return absl::StrContains(std::string(ptx.begin(), ptx.end()), "griddepcontrol.wait");
+  };
+  ASSERT_OK(PlanFourLaunches(89));
+  EXPECT_FALSE(ptx_waits());
+  EXPECT_THAT(Load(true), FailsWith("this GPU would run the plan's for sm_89"));
+  Set(stand_in::kArchitectureVariable, 89);
+  EXPECT_THAT(Load(true), FailsWith("needs sm_90 or later, and this GPU is sm_89"));
 
   Set(stand_in::kArchitectureVariable, 120);
   ASSERT_OK(PlanFourLaunches(90));
+  EXPECT_TRUE(ptx_waits());
   ASSERT_OK(Load(true));
   EXPECT_EQ(Run({1}).value()[0], 3);
   EXPECT_EQ(DependentLaunches(), 2);
