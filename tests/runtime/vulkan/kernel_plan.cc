@@ -95,7 +95,7 @@ absl::StatusOr<std::vector<float>> KernelPlan::Run(int tokens, int outputs) {
   const struct {
     Step step;
     int32_t page_table[1];
-  } step = {{.token_count = tokens, .output_count = outputs}};
+  } step = {{.token_count = tokens, .output_count = outputs, .run_ends = {tokens}}};
   ASSIGN_OR_RETURN(const auto logits, device_->Run(step.step));
   return std::vector<float>(logits.begin(), logits.end());
 }
