@@ -15,16 +15,19 @@ WeightLayout::WeightLayout(const WeightForm& form, WeightOrder order, int64_t ro
 
 int64_t WeightLayout::Offset(Plane plane, int row_in_panel, int64_t block_index) const {
   const PlaneShape& shape = block.planes[plane];
-  if (order == WeightOrder::kLanes) {
-    return (block_index * block.bytes + shape.preceding_bytes) * panel_rows +
-           row_in_panel * shape.unit_bytes;
-  }
-  return shape.preceding_bytes * blocks * panel_rows +
-         (row_in_panel * blocks + block_index) * shape.block_bytes;
+  return (block_index * block.bytes + shape.preceding_bytes) * kPanelRows +
+         row_in_panel * shape.unit_bytes;
 }
 
-int WeightLayout::UnitStride(Plane plane) const {
-  return block.planes[plane].unit_bytes * (order == WeightOrder::kLanes ? panel_rows : 1);
+int64_t WeightLayout::PlaneStart(Plane plane) const {
+  return block.planes[plane].preceding_bytes * blocks * panel_rows;
+}
+
+int64_t WeightLayout::RunBytes(Plane plane) const {
+  if (!form.coded()) return RowBytes(plane);
+  const PlaneShape& shape = block.planes[plane];
+  if (plane == kCodesLow || plane == kCodesHigh) return kRunColumns * shape.field_bits / 8;
+  return CeilDiv(kRunColumns, block.size) * shape.block_bytes;
 }
 
 }  // namespace llmc

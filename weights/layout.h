@@ -21,8 +21,11 @@ namespace llmc {
 enum class WeightOrder : uint8_t {
   // One row and no panel: biases, gains and frequencies.
   kVector,
-  // For GPUs: plane after plane, and in each, row after row. Dense weights are plain row-major.
-  kRows,
+  // For GPUs: plane after plane; in each, run after run; in each, row after row. A run is what a
+  // row
+  // has of 128 columns, or of one block where that is more; the last may be shorter. So 32 threads
+  // load 512 contiguous bytes of 4-bit codes. A dense row is one run, which is plain row-major.
+  kRuns,
   // For CPUs: block after block; in each, plane after plane; in each, unit after unit, with the
   // same unit of all 16 rows side by side, so that a vector lane owns a row.
   kLanes,
@@ -39,6 +42,7 @@ enum Plane : uint8_t {
 
 inline constexpr int kPanelRows = 16;
 inline constexpr int kDenseBlockSize = 32;
+inline constexpr int kRunColumns = 128;
 
 struct PlaneShape {
   int field_bits = 0;   // 0 if the form lacks this plane.
@@ -84,10 +88,13 @@ struct WeightLayout {
   int64_t panels() const { return (rows + panel_rows - 1) / panel_rows; }
   int64_t total_bytes() const { return panels() * panel_bytes(); }
 
-  // Where, within a panel, a plane of one block of one row begins.
+  // What one row has of a plane.
+  int64_t RowBytes(Plane plane) const { return blocks * block.planes[plane].block_bytes; }
+  // In kLanes: where, within a panel, a plane of one block of one row begins.
   int64_t Offset(Plane plane, int row_in_panel, int64_t block_index) const;
-  // The distance from one unit of a row's plane to the next, within a block.
-  int UnitStride(Plane plane) const;
+  // Except in kLanes: where a plane begins within a panel, and the length of its full runs.
+  int64_t PlaneStart(Plane plane) const;
+  int64_t RunBytes(Plane plane) const;
 
   WeightForm form;
   WeightOrder order;

@@ -25,7 +25,7 @@ class RowMover {
   void Move(UnpackedRow& row) {
     if (!layout_.form.coded()) {
       const size_t unpadded = row.values.size();
-      row.values.resize(PlaneBytes(kCodesLow));
+      row.values.resize(layout_.RowBytes(kCodesLow));
       MovePlane(kCodesLow, row.values.data());
       row.values.resize(unpadded);
       return;
@@ -40,10 +40,6 @@ class RowMover {
   }
 
  private:
-  size_t PlaneBytes(Plane plane) const {
-    return layout_.blocks * layout_.block.planes[plane].block_bytes;
-  }
-
   static void Copy(Packed* packed, void* plain, size_t size) {
     if constexpr (kPack) {
       std::memcpy(packed, plain, size);
@@ -54,20 +50,29 @@ class RowMover {
 
   // Moves the row's bytes of one plane, which are consecutive in `plain`.
   void MovePlane(Plane plane, uint8_t* plain) {
-    Packed* first = panel_ + layout_.Offset(plane, row_, 0);
-    if (layout_.order != WeightOrder::kLanes) return Copy(first, plain, PlaneBytes(plane));
-    if (layout_.block.planes[plane].unit_bytes == 2) return MoveUnits<2>(plane, first, plain);
-    MoveUnits<4>(plane, first, plain);
+    if (layout_.order != WeightOrder::kLanes) return MoveRuns(plane, plain);
+    if (layout_.block.planes[plane].unit_bytes == 2) return MoveUnits<2>(plane, plain);
+    MoveUnits<4>(plane, plain);
+  }
+
+  void MoveRuns(Plane plane, uint8_t* plain) {
+    Packed* start = panel_ + layout_.PlaneStart(plane);
+    const int64_t row_bytes = layout_.RowBytes(plane);
+    const int64_t run_bytes = layout_.RunBytes(plane);
+    for (int64_t first = 0; first < row_bytes; first += run_bytes) {
+      const int64_t bytes = std::min(run_bytes, row_bytes - first);
+      Copy(start + first * layout_.panel_rows + row_ * bytes, plain + first, bytes);
+    }
   }
 
   template <int kUnitBytes>
-  void MoveUnits(Plane plane, Packed* first, uint8_t* plain) {
+  void MoveUnits(Plane plane, uint8_t* plain) {
     const int units = layout_.block.planes[plane].block_bytes / kUnitBytes;
-    const int64_t unit_stride = layout_.UnitStride(plane);
-    const int64_t block_stride = layout_.Offset(plane, 0, 1) - layout_.Offset(plane, 0, 0);
+    const int64_t block_stride = layout_.block.bytes * kPanelRows;
+    Packed* first = panel_ + layout_.Offset(plane, row_, 0);
     for (int64_t block = 0, blocks = layout_.blocks; block < blocks; ++block) {
       for (int unit = 0; unit < units; ++unit, plain += kUnitBytes) {
-        Copy(first + block * block_stride + unit * unit_stride, plain, kUnitBytes);
+        Copy(first + block * block_stride + unit * kUnitBytes * kPanelRows, plain, kUnitBytes);
       }
     }
   }
@@ -102,7 +107,7 @@ class RowMover {
   void MoveBits(Plane plane, uint8_t* fields) {
     constexpr int kQuads = 8 / kBits;
     constexpr uint32_t kMask = 0x01010101U * ((1U << kBits) - 1);
-    std::vector<uint32_t> words(PlaneBytes(plane) / 4);
+    std::vector<uint32_t> words(layout_.RowBytes(plane) / 4);
     if (!kPack) MovePlane(plane, reinterpret_cast<uint8_t*>(words.data()));
     for (uint32_t& word : words) {
       for (int quad = 0; quad < kQuads; ++quad, fields += 4) {

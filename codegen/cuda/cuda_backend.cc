@@ -17,8 +17,8 @@ namespace {
 
 // The most that a kernel may declare statically.
 constexpr int kSharedBytes = 48 << 10;
-// On a multiprocessor. Each may then have 128 registers.
-constexpr int kResidentThreads = 512;
+// On a multiprocessor. Each of 256 threads may then have 128 registers.
+constexpr int kResidentBlocks = 2;
 // Each compilation under way takes tens of megabytes.
 constexpr unsigned kMaxCompileThreads = 8;
 
@@ -44,8 +44,13 @@ class CudaTarget final : public GpuTarget {
       : nvrtc_(std::move(nvrtc)), architectures_(std::move(architectures)) {}
 
   GpuCapabilities capabilities() const override {
+    const simt::MatrixUnit unit{.subgroup_width = kWarpThreads,
+                                .side = 16,
+                                .fragments = true,
+                                .shared_bytes = kSharedBytes};
     return {.subgroup_widths = {kWarpThreads},
             .shared_bytes = kSharedBytes,
+            .matrix_paths = {{Condition::NONE, unit}},
             .has_gemm = true,
             .overlaps_launches = true};
   }
@@ -79,7 +84,7 @@ class CudaTarget final : public GpuTarget {
   // multiprocessor. So it is told how many must fit, and that number falls until nothing spills.
   absl::Status Run(Job& job) const {
     const Kernel& kernel = *job.kernel;
-    for (int blocks = kResidentThreads / kernel.threads; blocks > 0; blocks /= 2) {
+    for (int blocks = kResidentBlocks; blocks > 0; --blocks) {
       ASSIGN_OR_RETURN(job.result, nvrtc_.Compile(kernel.source, job.architecture, blocks));
       if (job.result.cubin.spill_bytes == 0) break;
     }

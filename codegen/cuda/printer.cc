@@ -23,7 +23,8 @@ constexpr size_t kMaxInlinedLength = 56;
 
 // Whether the operation reads as well as a name does, and so is repeated at each use.
 bool IsTrivial(Op op) {
-  return op == Op::kConstant || op == Op::kThread || op == Op::kBlock || op == Op::kExtract;
+  return op == Op::kConstant || op == Op::kThread || op == Op::kBlock || op == Op::kBlockCount ||
+         op == Op::kExtract;
 }
 
 // Prints one statement a line, except that a short expression with one use is printed at that use.
@@ -57,11 +58,10 @@ class Printer {
   }
 
   void PrintParameters() {
-    constexpr std::array kTypes = {"const u32* __restrict__ ", "const u32* ", "u32* "};
     const int count = function_.parameters.size();
     for (int i = 0; i < count; ++i) {
-      Line("    ", kTypes[static_cast<int>(function_.parameters[i])], ParameterName(i),
-           i + 1 < count ? "," : "");
+      Line("    ", function_.parameters[i] == Access::kWrite ? "u32* " : "const u32* ",
+           ParameterName(i), i + 1 < count ? "," : "");
     }
     Line(") {");
   }
@@ -106,6 +106,19 @@ class Printer {
                                                       statement.immediate, ")"));
       case Op::kBarrier:
         return Line("__syncthreads();");
+      case Op::kMultiplyFragments:
+        return Declare(
+            statement.result,
+            absl::StrCat(statement.immediate == 1 ? "MultiplyBf16(" : "MultiplyF16(",
+                         operands[0].text, ", ", operands[1].text, ", ", operands[2].text, ")"));
+      case Op::kLoadTransposed:
+        return Declare(statement.result, absl::StrCat(VariableName(statement.target),
+                                                      ".LoadTransposed(", operands[0].text, ")"));
+      case Op::kCopyToShared:
+        return Line(VariableName(statement.destination), ".StartCopy(", operands[1].text, ", ",
+                    Address(statement, operands[0]), ");");
+      case Op::kAwaitCopies:
+        return Line("AwaitCopies();");
       case Op::kReleaseDependents:
         return Line("ReleaseDependents();");
       case Op::kAwaitDependencies:
@@ -134,10 +147,7 @@ class Printer {
   void PrintLoad(const Statement& statement, const std::vector<CudaTerm>& indices) {
     const std::string name = VariableName(statement.target);
     if (indices.empty()) return Define(statement.result, {name});
-    Declare(statement.result,
-            indices.size() == 1
-                ? absl::StrCat(name, ".Load(", indices[0].text, ")")
-                : absl::StrCat(name, ".LoadLane(", indices[0].text, ", ", indices[1].text, ")"));
+    Declare(statement.result, absl::StrCat(name, ".Load(", indices[0].text, ")"));
   }
 
   void PrintStore(const Statement& statement, const std::vector<CudaTerm>& operands) {

@@ -79,6 +79,8 @@ CudaTerm SpellOperation(const simt::Statement& statement, Scalar scalar,
       return {"threadIdx.x"};
     case Op::kBlock:
       return {statement.immediate == 0 ? "blockIdx.x" : "blockIdx.y"};
+    case Op::kBlockCount:
+      return {"gridDim.x"};
     case Op::kAdd:
       return Infix("+", operands);
     case Op::kSub:
@@ -134,6 +136,8 @@ CudaTerm SpellOperation(const simt::Statement& statement, Scalar scalar,
       return Call("PackHalves", operands);
     case Op::kUnpackHalves:
       return Call("UnpackHalves", operands);
+    case Op::kFmaHalves:
+      return Call("FmaHalves", operands);
     case Op::kCompose:
       return Call("make_" + CudaTypeName({scalar, static_cast<int>(operands.size())}), operands);
     case Op::kExtract:

@@ -1,1 +1,4 @@
-llmc_library(kernel SOURCES builder.cc control.cc dependency_wait.cc team.cc values.cc)
+llmc_library(kernel
+  SOURCES
+    block_copy.cc builder.cc control.cc cooperative_tiles.cc dependency_wait.cc fragments.cc team.cc
+    tiles.cc values.cc)

@@ -62,13 +62,13 @@ ValueId Builder::Compute(Type type, Statement statement) {
 
 ValueId Builder::Define(Scope& scope, Type type, Statement statement) {
   const Key key(statement.op, statement.operands, statement.immediate, statement.target,
-                type.scalar, type.lanes);
+                type.scalar, type.lanes, type.use);
   for (const Scope& open : scopes_) {
     if (const auto found = open.known.find(key); found != open.known.end()) return found->second;
   }
   statement.result = NewValue(type);
   // A variable may change between two loads.
-  if (statement.op != Op::kLoad) scope.known[key] = statement.result;
+  if (!LoadsVariable(statement.op)) scope.known[key] = statement.result;
   return scope.statements.emplace_back(std::move(statement)).result;
 }
 

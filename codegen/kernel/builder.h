@@ -43,10 +43,12 @@ class Builder {
 
   ValueId NewValue(Type type);
   int AddVariable(const Variable& variable);
+  Type TypeOfVariable(int variable) const { return kernel_.function.variables[variable].type; }
   int Parameter(int operand, Access access);
 
  private:
-  using Key = std::tuple<Op, decltype(Statement::operands), int32_t, int32_t, Scalar, int>;
+  using Key =
+      std::tuple<Op, decltype(Statement::operands), int32_t, int32_t, Scalar, int, MatrixUse>;
   struct Scope {
     Region statements;
     absl::flat_hash_map<Key, ValueId> known;

@@ -15,6 +15,7 @@ Int Coordinate(Op op, int axis, int count) {
 Int Thread() { return Coordinate(Op::kThread, 0, Builder::Current().geometry().threads); }
 Int Block() { return Coordinate(Op::kBlock, 0, Builder::Current().geometry().blocks); }
 Int RowBlock() { return Coordinate(Op::kBlock, 1, Builder::Current().geometry().row_blocks); }
+Int BlockCount() { return Int::Of(Builder::Current().Compute({}, {.op = Op::kBlockCount})); }
 
 void If(Bool condition, absl::FunctionRef<void()> body) {
   if (!condition.constant()) {

@@ -11,6 +11,8 @@ Int Thread();
 // The block's index on the grid's first axis, and on the axis of rows.
 Int Block();
 Int RowBlock();
+// The blocks on the first axis, of which nothing is known while the kernel is built.
+Int BlockCount();
 
 void If(Bool condition, absl::FunctionRef<void()> body);
 // Counts from `begin` while below `end`, by a positive step.

@@ -21,10 +21,15 @@ enum class Scalar : uint8_t {
   kFloat,  // A product may be fused with the sum that uses it, and subnormals may be flushed.
 };
 
+// A cooperative matrix is square, belongs to a whole subgroup, and is opaque to each thread. The
+// factors hold f16.
+enum class MatrixUse : uint8_t { kNone, kLeft, kRight, kSums };
+
 // Vectors, of 2 or 4 lanes, are only composed, taken apart, loaded and stored.
 struct Type {
   Scalar scalar = Scalar::kInt;
-  int lanes = 1;
+  int lanes = 1;  // Or a cooperative matrix's side.
+  MatrixUse use = MatrixUse::kNone;
 
   bool operator==(const Type&) const = default;
 };
@@ -40,15 +45,17 @@ enum class Op : uint8_t {
   kThread,
   // The block's index on the axis `immediate`: 0 for KernelCall's `blocks`, 1 for its rows.
   kBlock,
+  // The blocks on the first axis. Launches that differ only in this can share a kernel.
+  kBlockCount,
 
   // On integers or floats.
   kAdd,
   kSub,
-  kMul,
+  kMul,  // Also on cooperative sums, cell by cell.
   kDiv,  // Integers are unsigned here. Floats may be 2.5 ulp off; 2^-126 <= |b| <= 2^126.
-  kMin,  // Integers are signed here and in comparisons. For a NaN, either operand may result.
+  kMin,  // Integers are signed here. For a NaN, either operand may result.
   kMax,
-  kLess,   // The Boolean a < b.
+  kLess,   // The Boolean a < b, with integers signed.
   kEqual,  // The Boolean a == b.
 
   // On integers. Shift counts are in [0, 31].
@@ -77,8 +84,10 @@ enum class Op : uint8_t {
   // The vector of two floats that the integer a holds as f16, low half first. Subnormal f16 values
   // are kept.
   kUnpackHalves,
+  // a * b + c, on integers that each hold two f16. Only with matrices, of either kind.
+  kFmaHalves,
 
-  kCompose,  // The vector of the 2 or 4 operands.
+  kCompose,  // The vector of the 2 or 4 operands, or the cooperative sums that are all a.
   kExtract,  // Lane `immediate` of the vector a.
 
   // Global memory, at the byte address parameters[target] + 4 * (a + immediate), where both terms
@@ -88,7 +97,7 @@ enum class Op : uint8_t {
   kStoreGlobal,  // Stores b.
 
   // variables[target]. The index operands select within it: none for a local; an element for a
-  // shared array; or an element and then one lane of it. Indices are in range.
+  // shared array; or, in a store, an element and then one lane of it. Indices are in range.
   kLoad,   // All operands are indices.
   kStore,  // Stores the last operand; those before it are indices.
 
@@ -97,6 +106,35 @@ enum class Op : uint8_t {
   kShuffleXor,
   // Waits for all threads of the block, and makes their stores to shared memory visible.
   kBarrier,
+
+  // Fragments: matrices whose cells lie in known threads of a subgroup of 32, all of which reach
+  // these together. Lane 4g + t holds row g, columns 2t and 2t + 1 of each 8 by 8 part, as two
+  // 16-bit
+  // floats in an integer or as two f32.
+  //
+  // c + a * transpose(b), in f16, or in bf16 if `immediate` is 1. The parts of a (16 by 16) are top
+  // left, bottom left, top right, bottom right; of b (8 by 16), left and right; of c, top and
+  // bottom.
+  kMultiplyFragments,
+  // Four parts, each transposed. Row r of part i is the element a of lane 8i + r, in the shared
+  // array
+  // variables[target], of four integers.
+  kLoadTransposed,
+  // With fragments: starts to copy 16 bytes, addressed as in kLoadGlobal, to element b of the
+  // shared
+  // array variables[destination]. They count as stored at the thread's next kAwaitCopies.
+  kCopyToShared,
+  kAwaitCopies,
+
+  // Cooperative matrices. All threads of the subgroup reach these together, with equal operands.
+  //
+  // The matrix whose rows, or columns, start at element a of the shared array variables[target] and
+  // are `immediate` elements apart. An element is 16 bytes of any type.
+  kLoadRows,
+  kLoadColumns,
+  kStoreRows,         // Stores b likewise.
+  kMultiplyMatrices,  // c + a * b.
+  kSubgroupBarrier,   // A kBarrier for the subgroup alone.
 
   // Where launches overlap, the next one may start once every block of this one has released it.
   kReleaseDependents,
@@ -112,7 +150,13 @@ enum class Op : uint8_t {
 
 // Whether the result depends on nothing but the operands and where the thread is.
 constexpr bool IsArithmetic(Op op) { return op < Op::kLoadGlobal; }
-constexpr bool TouchesGlobal(Op op) { return op == Op::kLoadGlobal || op == Op::kStoreGlobal; }
+constexpr bool TouchesGlobal(Op op) {
+  return op == Op::kLoadGlobal || op == Op::kStoreGlobal || op == Op::kCopyToShared;
+}
+constexpr bool LoadsVariable(Op op) {
+  return op == Op::kLoad || op == Op::kLoadTransposed || op == Op::kLoadRows ||
+         op == Op::kLoadColumns;
+}
 
 // An index into Function::value_types.
 using ValueId = int32_t;
@@ -123,18 +167,19 @@ using Region = std::vector<Statement>;
 
 struct Statement {
   Op op;
-  ValueId result = kNoValue;  // Stores, kBarrier and kIf have none.
+  ValueId result = kNoValue;  // Stores, copies, waits and kIf have none.
   absl::InlinedVector<ValueId, 4> operands;
   int32_t immediate = 0;
   int32_t target = 0;  // The parameter or variable that is loaded or stored.
-  Region body;         // Only in kIf and kFor.
+  int32_t destination = 0;
+  Region body;  // Only in kIf and kFor.
 
   bool operator==(const Statement&) const = default;
 };
 
 // A kernel's parameter is the device address of a launch's argument, a multiple of 16.
 enum class Access : uint8_t {
-  // Read, and never written by any launch. Only these may be restrict or loaded non-coherently.
+  // Read, and never written by any launch. They may be loaded before the dependency wait.
   kWeights,
   kRead,
   kWrite,  // It may be read too.
@@ -143,7 +188,7 @@ enum class Access : uint8_t {
 inline constexpr int kMaxParameters = 32;
 
 enum class Storage : uint8_t {
-  kLocal,   // One scalar for each thread.
+  kLocal,   // One scalar for each thread, or one cooperative matrix.
   kShared,  // An array for each block, aligned to the size of its elements.
 };
 
@@ -159,7 +204,7 @@ struct Variable {
 
 struct Function {
   std::string name;  // An identifier that is unique in the plan.
-  int threads = 0;   // A multiple of 64, at most 256.
+  int threads = 0;   // Whole subgroups, at most 256.
   int subgroup_width = 0;
   std::vector<Access> parameters;
   std::vector<Variable> variables;

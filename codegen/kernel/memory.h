@@ -49,8 +49,8 @@ class Global {
     const int lanes = std::min(count, kVectorLanes);
     std::vector<Value> values;
     for (int first = 0; first < count; first += lanes) {
-      const ValueId vector = Builder::Current().Compute(
-          {Value::kScalar, lanes}, At(Op::kLoadGlobal, index + first, load_access_));
+      const ValueId vector =
+          Builder::Current().Compute({Value::kScalar, lanes}, At(Op::kLoadGlobal, index + first));
       for (const Value& value : Extract<Value>(vector, lanes)) values.push_back(value);
     }
     return values;
@@ -63,6 +63,9 @@ class Global {
       Builder::Current().Append(store);
     }
   }
+
+  // The statement that loads from there.
+  Statement At(Op op, Int index) const { return At(op, index, load_access_); }
 
  private:
   Statement At(Op op, Int index, Access access) const {
@@ -83,6 +86,8 @@ class Shared {
   Shared(int length, int lanes)
       : type_{Value::kScalar, lanes},
         variable_(Builder::Current().AddVariable({Storage::kShared, type_, length})) {}
+
+  int variable() const { return variable_; }
 
   std::vector<Value> Load(Int element) const {
     const ValueId vector = Builder::Current().Compute(
@@ -105,6 +110,15 @@ class Shared {
   int variable_;
 };
 
+inline ValueId LoadLocal(int variable) {
+  Builder& builder = Builder::Current();
+  return builder.Compute(builder.TypeOfVariable(variable), {.op = Op::kLoad, .target = variable});
+}
+
+inline void StoreLocal(int variable, ValueId value) {
+  Builder::Current().Append({.op = Op::kStore, .operands = {value}, .target = variable});
+}
+
 // A scalar that a thread can change, and so carry through a loop or out of a branch.
 template <typename Value>
 class LocalOf {
@@ -115,13 +129,10 @@ class LocalOf {
   }
   LocalOf(LocalOf&&) = default;
 
-  operator Value() const {
-    return Value::Of(
-        Builder::Current().Compute({Value::kScalar}, {.op = Op::kLoad, .target = variable_}));
-  }
+  operator Value() const { return Value::Of(LoadLocal(variable_)); }
 
   LocalOf& operator=(Value value) {
-    Builder::Current().Append({.op = Op::kStore, .operands = {value.id()}, .target = variable_});
+    StoreLocal(variable_, value.id());
     return *this;
   }
 
@@ -136,5 +147,22 @@ template <typename Value>
 std::vector<Value> Read(const std::vector<LocalOf<Value>>& locals) {
   return {locals.begin(), locals.end()};
 }
+
+// Keeps loaded words until they are needed, through loops and branches. A compiler left alone
+// delays a load until its first use.
+class HeldWords {
+ public:
+  void Hold(const Ints& words) {
+    for (size_t i = 0; i < words.size(); ++i) {
+      if (i == locals_.size()) locals_.emplace_back();
+      locals_[i] = words[i];
+    }
+  }
+  // At least as many as were last held.
+  Ints Take() const { return Read(locals_); }
+
+ private:
+  std::vector<LocalOf<Int>> locals_;
+};
 
 }  // namespace llmc::simt

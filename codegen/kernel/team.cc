@@ -19,25 +19,35 @@ Float ShuffleXor(Float value, int mask) {
 }  // namespace
 
 Team Team::WholeBlock() { return Team(Builder::Current().geometry().threads); }
+Team Team::Subgroup() { return Team(Builder::Current().geometry().subgroup_width); }
 
 Int Team::lane() const { return Thread() % size_; }
 Int Team::index() const { return Thread() / size_; }
 
-// The least unrolling that needs no more rounds than the most would, so that little overshoots.
-int Team::Unroll(Int count, int max_unroll) const {
-  const int64_t calls = CeilDiv(count.high(), size_);
-  return static_cast<int>(CeilDiv(calls, CeilDiv(calls, max_unroll)));
-}
-
 void Team::ForEach(Int count, int max_unroll, absl::FunctionRef<void(Int)> body) const {
-  const int unroll = Unroll(count, max_unroll);
-  For(0, count, size_ * unroll, [&](Int first) {
-    for (int i = 0; i < unroll; ++i) body(first + lane() + i * size_);
+  ForEachRound(count, max_unroll, [&](const Ints& items) {
+    for (const Int item : items) body(item);
   });
 }
 
-Floats Team::Sum(Floats values) const { return Reduce(std::move(values), operator+, 1); }
-Floats Team::Max(Floats values) const { return Reduce(std::move(values), simt::Max, 1); }
+void Team::ForEachRound(Int count, int max_unroll,
+                        absl::FunctionRef<void(const Ints&)> body) const {
+  // The least unrolling that needs no more rounds than the most would, so that little overshoots.
+  const int64_t calls = CeilDiv(count.high(), size_);
+  const int unroll = static_cast<int>(CeilDiv(calls, CeilDiv(calls, max_unroll)));
+  For(0, count, size_ * unroll, [&](Int first) {
+    Ints items(unroll);
+    for (int i = 0; i < unroll; ++i) items[i] = first + lane() + i * size_;
+    body(items);
+  });
+}
+
+Floats Team::Sum(Floats values, int stride) const {
+  return Reduce(std::move(values), operator+, stride);
+}
+Floats Team::Max(Floats values, int stride) const {
+  return Reduce(std::move(values), simt::Max, stride);
+}
 
 Floats Team::SumAndScatter(std::vector<Floats> rows) const {
   const int stride = static_cast<int>(rows.size());

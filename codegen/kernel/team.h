@@ -17,6 +17,7 @@ class Team {
   // The size is a power of two that divides the block's threads.
   explicit Team(int size) : size_(size) {}
   static Team WholeBlock();
+  static Team Subgroup();
 
   int size() const { return size_; }
   Int lane() const;
@@ -26,12 +27,13 @@ class Team {
   // last ones may be for items past the end.
   void ForEach(Int count, int max_unroll, absl::FunctionRef<void(Int)> body) const;
 
-  // The items that ForEach gives each lane in one round of its loop.
-  int Unroll(Int count, int max_unroll) const;
+  // The same, with one call for all the items that a lane has in a round of the loop.
+  void ForEachRound(Int count, int max_unroll, absl::FunctionRef<void(const Ints&)> body) const;
 
-  // Reductions give every lane the result. All threads of the block must reach them.
-  Floats Sum(Floats values) const;
-  Floats Max(Floats values) const;
+  // Reductions give every lane the result, over the lanes that are a multiple of `stride` apart: a
+  // power of two, at most the subgroup width. All threads of the block must reach them.
+  Floats Sum(Floats values, int stride = 1) const;
+  Floats Max(Floats values, int stride = 1) const;
   Float Sum(Float value) const { return Sum(Floats{value})[0]; }
   Float Max(Float value) const { return Max(Floats{value})[0]; }
   // Gives each lane only the sums of rows[lane % rows.size()], which takes far fewer shuffles. The
@@ -41,7 +43,6 @@ class Team {
  private:
   using Combine = Float (*)(Float, Float);
 
-  // Combines the lanes that are a multiple of `stride` apart.
   Floats Reduce(Floats values, Combine combine, int stride) const;
 
   int size_;

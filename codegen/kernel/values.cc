@@ -103,11 +103,12 @@ Int operator*(Int a, Int b) {
   return product.Within(low, high);
 }
 
-Int operator/(Int a, int divisor) {
-  if (divisor == 1) return a;
-  if (a.low() < 0) return Record<Int>(Op::kDiv, a, Int(divisor));
-  if (a.is_constant()) return a.low() / divisor;
-  return Record<Int>(Op::kDiv, a, Int(divisor)).Within(a.low() / divisor, a.high() / divisor);
+Int operator/(Int a, Int divisor) {
+  if (divisor.Is(1)) return a;
+  if (a.low() < 0 || divisor.low() <= 0) return Record<Int>(Op::kDiv, a, divisor);
+  if (a.is_constant() && divisor.is_constant()) return a.low() / divisor.low();
+  return Record<Int>(Op::kDiv, a, divisor)
+      .Within(a.low() / divisor.high(), a.high() / divisor.low());
 }
 
 Int operator%(Int a, Int b) {
@@ -191,8 +192,13 @@ Float FloatFromBits(Int a) { return Record<Float>(Op::kBitcast, a); }
 Int PackF16(Float first, Float second) {
   const Float low = Min(Max(first, -kMaxF16), kMaxF16);
   const Float high = Min(Max(second, -kMaxF16), kMaxF16);
-  return Record<Int>(Op::kPackHalves, low, high);
+  return PackF16InRange(low, high);
 }
+
+Int PackF16InRange(Float first, Float second) {
+  return Record<Int>(Op::kPackHalves, first, second);
+}
+Int FmaF16(Int a, Int b, Int sum) { return Record<Int>(Op::kFmaHalves, a, b, sum); }
 
 Int PackBf16(Float first, Float second) {
   const Int low = RoundToBf16(first) >> 16;

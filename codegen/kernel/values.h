@@ -86,7 +86,7 @@ using Floats = std::vector<Float>;
 Int operator+(Int a, Int b);
 Int operator-(Int a, Int b);
 Int operator*(Int a, Int b);
-Int operator/(Int a, int divisor);
+Int operator/(Int a, Int divisor);
 Int operator%(Int a, Int b);
 Int operator&(Int a, Int b);
 Int operator|(Int a, Int b);
@@ -128,5 +128,8 @@ Int PackF16(Float first, Float second);
 Int PackBf16(Float first, Float second);
 Floats UnpackF16(Int word);
 Floats UnpackBf16(Int word);
+// For values that are known to be within f16's range.
+Int PackF16InRange(Float first, Float second);
+Int FmaF16(Int a, Int b, Int sum);
 
 }  // namespace llmc::simt

@@ -89,8 +89,7 @@ class Evaluator {
     if (store.opcode == Opcode::kStore) return cells_.Store(store.operand, values);
     const Heads shape{.kv_heads = cells_.width.addend() / store.head_size,
                       .head_size = store.head_size};
-    const auto cache = store.opcode == Opcode::kStoreKey ? KvCache::Keys : KvCache::Values;
-    cache(store.operand, shape).Store(cells_, values);
+    KvCache(store.operand, shape).Store(cells_, values);
   }
 
   Cells cells_;

@@ -17,6 +17,8 @@
 namespace llmc::simt {
 namespace {
 
+constexpr int kMaxBlocks = 1 << 20;
+
 // The distinct kernels of a plan.
 class KernelTable {
  public:
@@ -111,10 +113,13 @@ class Recipe final : public Lowering {
   void AddKernel(const KernelSpec& spec, absl::FunctionRef<void(Rows)> body) override {
     KernelVariants variants;
     std::vector<int> operands;
-    for (const int width : capabilities_.subgroup_widths) {
+    const std::vector<int> widths =
+        spec.unit ? std::vector{spec.unit->subgroup_width} : capabilities_.subgroup_widths;
+    const int shared_bytes = spec.unit ? spec.unit->shared_bytes : capabilities_.shared_bytes;
+    for (const int width : widths) {
       BuiltKernel built = Build(spec, width, body);
       CHECK(variants.empty() || built.operands == operands) << spec.name;
-      CHECK_LE(built.function.shared_bytes(), capabilities_.shared_bytes) << spec.name;
+      CHECK_LE(built.function.shared_bytes(), shared_bytes) << spec.name;
       operands = std::move(built.operands);
       variants.push_back(std::move(built.function));
     }
@@ -152,7 +157,11 @@ class Recipe final : public Lowering {
      ...);
   }
 
-  BuiltKernel Build(const KernelSpec& spec, int width, absl::FunctionRef<void(Rows)> body) const {
+  BuiltKernel Build(KernelSpec spec, int width, absl::FunctionRef<void(Rows)> body) const {
+    if (spec.any_grid) {
+      spec.blocks = kMaxBlocks;
+      spec.range = {};
+    }
     const Geometry geometry{.threads = spec.threads,
                             .subgroup_width = width,
                             .blocks = spec.blocks,
@@ -188,7 +197,7 @@ class GpuBackend final : public Backend {
         capabilities_(target_->capabilities()),
         tuning_(std::move(tuning)) {}
 
-  WeightOrder matrix_order() const override { return WeightOrder::kRows; }
+  WeightOrder matrix_order() const override { return WeightOrder::kRuns; }
 
   absl::Status Lower(const BoundTask& task, PlanBuilder& builder) override {
     for (const Recipe& recipe : recipes_) {

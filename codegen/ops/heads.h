@@ -1,4 +1,4 @@
-// What the fused and the unfused attention kernels have in common.
+// What the attention kernels have in common.
 #pragma once
 
 #include "absl/functional/function_ref.h"
@@ -8,6 +8,7 @@
 #include "codegen/kernel/team.h"
 #include "codegen/ops/cells.h"
 #include "codegen/ops/lowering.h"
+#include "codegen/ops/step_reader.h"
 
 namespace llmc::simt {
 
@@ -15,7 +16,9 @@ namespace llmc::simt {
 inline constexpr float kLowestScore = -1e30F;
 
 inline int OctetsOf(const Heads& shape) { return shape.head_size / kOctet; }
-inline Int KvHeadOf(const Heads& shape, Int head) { return head / (shape.heads / shape.kv_heads); }
+// The query heads that share a KV head.
+inline int GroupOf(const Heads& shape) { return shape.heads / shape.kv_heads; }
+inline Int KvHeadOf(const Heads& shape, Int head) { return head / GroupOf(shape); }
 
 // Where an octet of a head lies in the queries, or in attention's output.
 inline Int OctetIndex(const Heads& shape, Int row, Int head, Int octet) {
@@ -31,21 +34,28 @@ inline void AddScaled(Float weight, const Floats& values, Locals& sums) {
   for (size_t i = 0; i < values.size(); ++i) sums[i] = Fma(weight, values[i], sums[i]);
 }
 
-// Adds a kernel in which a team computes each octet of attention's output.
-inline void AddOctetKernel(
-    KernelSpec spec, const Heads& shape, int output, Lowering& lowering,
-    absl::FunctionRef<Floats(const Team& team, Int row, Int head, Int octet)> compute) {
-  const Team team(32);
-  const int teams = spec.threads / team.size();
-  const int octets = shape.heads * OctetsOf(shape);
-  spec.blocks = CeilDiv(octets, teams);
-  lowering.AddKernel(spec, [&](Rows rows) {
-    const Int index = Block() * teams + team.index();
-    const Int head = Min(index, octets - 1) / OctetsOf(shape);
-    const Int octet = Min(index, octets - 1) % OctetsOf(shape);
-    const Floats values = compute(team, rows.first, head, octet);
-    If(team.lane() == 0 && index < octets,
-       [&] { Global<Float>(output).Store(OctetIndex(shape, rows.first, head, octet), values); });
+// Consecutive tokens of one sequence.
+struct Run {
+  Int first;
+  Int end;
+
+  // One past the last position that a token sees of this run's sequence: 0 for another's token.
+  Int VisibleEnd(Int token) const {
+    return Select(first <= token && token < end, PositionOf(Min(token, end - 1)) + 1, 0);
+  }
+};
+
+// Calls `body` for the part of each run that lies among the block's tokens.
+inline void ForEachRun(Rows rows, int tokens, absl::FunctionRef<void(const Run&)> body) {
+  if (tokens == 1) return body({rows.first, rows.first + 1});
+  const Int end = Min(rows.first + tokens, rows.count);
+  LocalOf<Int> next(rows.first);
+  For(rows.first, end, 1, [&](Int token) {
+    If(token == next, [&] {
+      const Int run_end = Min(RunEndOf(token), end);
+      next = run_end;
+      body({token, run_end});
+    });
   });
 }
 

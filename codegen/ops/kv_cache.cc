@@ -12,22 +12,9 @@ constexpr int kOctetWords = kOctet / 2;
 
 }  // namespace
 
-KvCache::KvCache(int operand, const Heads& shape, int position_stride, int octet_stride)
-    : operand_(operand),
-      shape_(shape),
-      position_stride_(position_stride),
-      octet_stride_(octet_stride) {}
-
-KvCache KvCache::Keys(int operand, const Heads& shape) { return {operand, shape, 1, kPageTokens}; }
-
-KvCache KvCache::Values(int operand, const Heads& shape) {
-  return {operand, shape, shape.head_size / kOctet, 1};
-}
-
 Int KvCache::WordIndex(Int page, Int position, Int head, Int octet) const {
-  const Int head_start = (page * shape_.kv_heads + head) * (kPageTokens * shape_.head_size / 2);
-  return head_start + position % kPageTokens * (position_stride_ * kOctetWords) +
-         octet * (octet_stride_ * kOctetWords);
+  const Int line = (page * shape_.kv_heads + head) * kPageTokens + position % kPageTokens;
+  return line * (shape_.head_size / 2) + octet * kOctetWords;
 }
 
 Floats KvCache::Load(Int page, Int position, Int head, Int octet) const {

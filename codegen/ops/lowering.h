@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,9 @@ struct KernelSpec {
   int blocks = 1;
   int rows_per_block = 1;
   int threads = kBlockThreads;
+  std::optional<MatrixUnit> unit;  // The one that it needs.
+  // Builds the kernel knowing nothing of its blocks and rows, so that other launches can share it.
+  bool any_grid = false;
 };
 
 // The rows of a block. It runs only if its first row exists, but later ones may not.
@@ -57,6 +61,12 @@ class Lowering {
   // The operands are in the order that a GemmCall takes them.
   virtual void AddGemm(StepRange range, const GemmCall& call, const std::vector<int>& operands) = 0;
 };
+
+// Whether to use a matrix unit for those steps.
+inline bool ChooseMatrices(const MatrixUnit& unit, StepRange range, Lowering& lowering) {
+  return lowering.Choose("matrices", range,
+                         unit.emulated ? std::vector{0, 1} : std::vector{1, 0}) == 1;
+}
 
 void Lower(const MatmulTask& task, Lowering& lowering);
 void Lower(const NormTask& task, Lowering& lowering);

@@ -1,56 +1,112 @@
-#include "codegen/ops/matmul.h"
+// Chooses a MatmulTask's kernels for each range of rows.
 
-#include "codegen/ops/segments.h"
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "codegen/ops/matvec.h"
+#include "codegen/ops/multipliers.h"
 
 namespace llmc::simt {
 namespace {
 
 constexpr int kMaxMatvecRows = 16;
-// Expanding coded weights costs the same for any number of rows, so it must be shared by many.
-constexpr int kMaxRowsWithoutExpansion = 64;
+// Each of these ends a range of tiled steps. The more rows, the less the depth is split.
+constexpr int kTiledRanges[] = {128, kMaxStepTokens};
 // A matrix with more rows is a vocabulary. Its expansion would dwarf the rest of the arena, for
 // steps that ask for many rows of logits, which are rare.
 constexpr int kMaxExpandedRows = 1 << 16;
 
-// The most rows that the task's own kernels serve. GemmCalls take the rest.
-int MaxKernelRows(const MatmulTask& task, const GpuCapabilities& capabilities) {
-  if (!capabilities.has_gemm) return kMaxStepTokens;
-  int rows = kMaxMatvecRows;
-  for (const Matrix& matrix : MatricesOf(task)) {
-    if (!matrix.form.coded()) continue;
-    if (matrix.rows > kMaxExpandedRows) return kMaxStepTokens;
-    rows = kMaxRowsWithoutExpansion;
-  }
-  return rows;
+std::string NameOf(const MatmulTask& task) {
+  const auto append = [](std::string* name, const Matrix& matrix) {
+    absl::StrAppend(name, matrix.rows, " ", FormName(matrix.form));
+  };
+  return absl::StrCat("matmul ", task.prologue->width, " by ",
+                      absl::StrJoin(MatricesOf(task), ", ", append));
 }
 
-ActivationsByEncoding AddInput(const MatmulTask& task, Encoding (*encoding_for)(const WeightForm&),
-                               StepRange range, Lowering& lowering) {
-  ActivationsByEncoding input;
-  for (const Matrix& matrix : MatricesOf(task)) {
-    const Encoding encoding = encoding_for(matrix.form);
-    input.try_emplace(encoding, *task.prologue, encoding, range, lowering);
+// How a range of steps multiplies. Scalars take the matrices that nothing else does.
+struct Method {
+  bool library = false;  // For dense matrices.
+  bool expands = false;  // The library takes coded ones too.
+  std::optional<MatrixUnit> unit;
+  int wanted_blocks = 0;
+};
+
+void AddManyRows(const MatmulTask& task, const Method& method, ProductSteps steps) {
+  std::vector<Segment> segments;
+  std::vector<Matrix> library;
+  std::vector<Matrix> tiled;
+  std::vector<Matrix> scalar;
+  for (const Segment& segment : task.segments) {
+    if (method.library && AddLibrarySegment(segment, steps)) continue;
+    segments.push_back(segment);
+    for (const Matrix& matrix : segment.matrices) {
+      const bool by_library = matrix.form.coded() ? method.expands : method.library;
+      (by_library                               ? library
+       : method.unit && matrix.form != kF32Form ? tiled
+                                                : scalar)
+          .push_back(matrix);
+    }
   }
-  return input;
+  Products products = AddLibraryProducts(library, steps);
+  const auto append = [&](const Products& more) {
+    std::ranges::copy(more, std::back_inserter(products));
+  };
+  if (!tiled.empty()) append(AddTiledProducts(tiled, *method.unit, method.wanted_blocks, steps));
+  if (!scalar.empty()) append(AddScalarProducts(scalar, steps));
+  if (!segments.empty()) AddEpilogues(segments, products, steps.range, steps.lowering);
+}
+
+// The most rows that take tiles. Expanding weights costs the same for any number of rows, so the
+// library wins only where many share it.
+int MaxTiledRows(const MatmulTask& task, const MatrixPath& path, StepRange range,
+                 Lowering& lowering) {
+  const std::vector<Matrix> matrices = MatricesOf(task);
+  if (!path.unit) return 0;
+  if (!lowering.capabilities().has_gemm) {
+    if (std::ranges::all_of(matrices, [](const Matrix& each) { return each.form == kF32Form; }))
+      return 0;
+    return ChooseMatrices(*path.unit, range, lowering) ? kMaxStepTokens : 0;
+  }
+  std::vector<int> limits = {0};
+  for (const Matrix& matrix : matrices) {
+    if (!matrix.form.coded()) continue;
+    if (matrix.rows > kMaxExpandedRows) return kMaxStepTokens;
+    limits = {256, 64, 128, 384, kMaxStepTokens};
+  }
+  return lowering.Choose("max_tiled_rows", range, limits);
+}
+
+void AddPath(const MatmulTask& task, const MatrixPath& path, Lowering& lowering) {
+  const StepRange all{kMaxMatvecRows + 1, kMaxStepTokens, path.condition};
+  ActivationsByFormat input(*task.prologue, all, lowering);
+  const bool library = lowering.capabilities().has_gemm;
+  const int max_tiled = MaxTiledRows(task, path, all, lowering);
+  int min = all.min;
+  for (const int end : kTiledRanges) {
+    if (min > max_tiled) break;
+    const StepRange range{min, std::min(end, max_tiled), path.condition};
+    const int blocks =
+        lowering.Choose(absl::StrCat("blocks_to_", end, "_rows"), range, {256, 128, 512});
+    AddManyRows(task, {.library = library, .unit = path.unit, .wanted_blocks = blocks},
+                {range, input, lowering});
+    min = range.max + 1;
+  }
+  if (min > all.max) return;
+  AddManyRows(task, {.library = library, .expands = library},
+              {{min, all.max, path.condition}, input, lowering});
 }
 
 }  // namespace
 
 void Lower(const MatmulTask& task, Lowering& lowering) {
-  AddFusedMatvec(task, lowering);
-
-  // For several rows, a prologue in every block would read more bytes than the weights have.
-  const int kernel_rows = MaxKernelRows(task, lowering.capabilities());
-  const ActivationsByEncoding pieces = AddInput(task, PieceEncoding, {2, kernel_rows}, lowering);
-  AddMatvec(task, pieces, {2, kMaxMatvecRows}, lowering);
-  if (kernel_rows > kMaxMatvecRows) {
-    AddTiledMatmul(task, pieces, {kMaxMatvecRows + 1, kernel_rows}, lowering);
-  }
-
-  if (kernel_rows < kMaxStepTokens) {
-    const StepRange range{kernel_rows + 1, kMaxStepTokens};
-    AddGemms(task, AddInput(task, GemmEncoding, range, lowering), range, lowering);
-  }
+  lowering.NameTask(NameOf(task));
+  AddMatvecs(task, kMaxMatvecRows, lowering);
+  for (const MatrixPath& path : lowering.capabilities().matrix_paths) AddPath(task, path, lowering);
 }
 
 }  // namespace llmc::simt

@@ -1,105 +1,110 @@
-// Matmul for few rows, where all that counts is streaming the weights.
+#include "codegen/ops/matvec.h"
 
 #include <algorithm>
-#include <optional>
+#include <map>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "codegen/kernel/control.h"
-#include "codegen/ops/matmul.h"
-#include "codegen/ops/prologue.h"
-#include "codegen/ops/segments.h"
+#include "codegen/ops/activations.h"
 #include "codegen/ops/streamed_products.h"
 
 namespace llmc::simt {
 namespace {
 
-constexpr int kHandful = 8;
-// Shared memory that staging leaves to the reductions.
-constexpr int kReductionBytes = 2048;
+// Shared memory that a staged row leaves to the sums and the reductions.
+constexpr int kUnstagedBytes = 2048;
+// Enough for each multiprocessor of a large GPU to have one or two. Every block reads the whole
+// input, so more are not better, least of all with several rows.
+constexpr int kOneRowBlocks = 160;
+constexpr int kFewRowsBlocks = 120;
 
-// One row of activations in shared memory, in the encodings that the task needs. A deep row passes
-// through it a slice at a time.
-class StagedRow {
- public:
-  StagedRow(const MatmulTask& task, int shared_bytes) {
-    const std::vector<bool> kinds = KindsOf(MatricesOf(task));
-    int bytes_per_round = 0;
-    for (const bool coded : kinds) {
-      bytes_per_round += kRoundColumns / PieceColumns(coded) * SharedPieces::BytesPerPiece(coded);
-    }
-    columns_ =
-        std::min(PaddedDepth(*task.prologue), shared_bytes / bytes_per_round * kRoundColumns);
-    for (const bool coded : kinds) {
-      (coded ? coded_ : dense_).emplace(columns_ / PieceColumns(coded), coded);
-    }
+std::set<InputFormat> FormatsOf(const MatmulTask& task, const MatvecShape& shape) {
+  std::set<InputFormat> formats;
+  for (const Matrix& matrix : MatricesOf(task)) formats.insert(shape.FormatFor(matrix.form));
+  return formats;
+}
+
+bool CanUseFragments(const MatmulTask& task, const Lowering& lowering) {
+  const auto is_f32 = [](const Matrix& matrix) { return matrix.form == kF32Form; };
+  return lowering.capabilities().has_fragments() && std::ranges::none_of(MatricesOf(task), is_f32);
+}
+
+bool CanStage(const MatmulTask& task, bool fragments, const Lowering& lowering) {
+  int bytes = kUnstagedBytes;
+  for (const InputFormat format : FormatsOf(task, {fragments}))
+    bytes += EncodedRowBytes(*task.prologue, format);
+  return bytes <= lowering.capabilities().shared_bytes;
+}
+
+// First the fewest splits that give that many blocks, and then its neighbours.
+std::vector<int> SplitsFor(const MatmulTask& task, int wanted_blocks) {
+  const int most = std::min(kPanelTeams, StretchesOf(task.segments[0].matrices[0]));
+  MatvecShape shape{.splits = 1};
+  while (2 * shape.splits <= most &&
+         StreamedProducts::Shares(task, shape).blocks() < wanted_blocks) {
+    shape.splits *= 2;
   }
+  std::vector<int> splits = {shape.splits};
+  if (shape.splits > 1) splits.push_back(shape.splits / 2);
+  if (2 * shape.splits <= most) splits.push_back(2 * shape.splits);
+  return splits;
+}
 
-  int columns() const { return columns_; }
-
-  void Fill(const PrologueRow& row, Int first_column, Int columns) const {
-    row.ForEachOctet(first_column, columns, Block() == 0,
-                     [&](const Cells& cells, const Floats& values) {
-                       const Int octet = (cells.column - first_column) / kOctet;
-                       const Piece quarter = coded_ ? QuantizeQuarter(values) : Piece();
-                       If(octet < columns_ / kOctet, [&] {
-                         if (coded_) coded_->StoreQuarter(octet, quarter);
-                         if (dense_) dense_->Store(octet, {Narrow(Encoding::kF32, values)});
-                       });
-                     });
-  }
-
-  Piece Load(Int piece, bool coded) const { return (coded ? coded_ : dense_)->Load(piece, coded); }
-
- private:
-  // What a block stages with one octet from each thread.
-  static constexpr int kRoundColumns = kBlockThreads * kOctet;
-
-  int columns_;
-  std::optional<SharedPieces> coded_;
-  std::optional<SharedPieces> dense_;
-};
-
-KernelSpec MatvecSpec(const MatmulTask& task, StepRange range, int rows_per_block) {
-  return {.name = absl::StrCat("matvec", rows_per_block),
+KernelSpec SpecOf(const MatmulTask& task, const MatvecShape& shape, StepRange range) {
+  return {.name = absl::StrCat(shape.fragments ? "matvec_mma" : "matvec", shape.rows_per_block),
           .range = range,
-          .blocks = StreamedProducts::Blocks(task),
-          .rows_per_block = rows_per_block};
+          .blocks = StreamedProducts::Shares(task, shape).blocks(),
+          .rows_per_block = shape.rows_per_block};
+}
+
+// One launch, in which the first weights arrive while the prologue runs.
+void AddOneRow(const MatmulTask& task, std::vector<int> forms, Lowering& lowering) {
+  const StepRange range{1, 1};
+  const MatvecShape shape{
+      .fragments = lowering.Choose("one_row_mma", range, std::move(forms)) == 1,
+      .rows_per_block = 1,
+      .splits = lowering.Choose("one_row_splits", range, SplitsFor(task, kOneRowBlocks)),
+      .lookahead = lowering.Choose("one_row_lookahead", range, {64, 32, 96})};
+  lowering.AddKernel(SpecOf(task, shape, range), [&](Rows rows) {
+    StreamedProducts products(task, shape, rows);
+    std::map<InputFormat, StagedRow> staged;
+    for (const InputFormat format : FormatsOf(task, shape))
+      staged.try_emplace(format, *task.prologue, format);
+    Barrier();
+    products.Run([&](InputFormat format) -> const EncodedRows& { return staged.at(format); });
+  });
+}
+
+// For several rows, a prologue in every block would read more bytes than the weights have.
+void AddFewRows(const MatmulTask& task, StepRange range, Lowering& lowering) {
+  const bool fragments =
+      CanUseFragments(task, lowering) && lowering.Choose("few_rows_mma", range, {1, 0}) == 1;
+  const MatvecShape shape{
+      .fragments = fragments,
+      .rows_per_block = fragments ? 16 : 8,
+      .splits = lowering.Choose("few_rows_splits", range, SplitsFor(task, kFewRowsBlocks)),
+      .lookahead = 32};
+  ActivationsByFormat input(*task.prologue, range, lowering);
+  for (const InputFormat format : FormatsOf(task, shape)) input.In(format);
+  lowering.AddKernel(SpecOf(task, shape, range), [&](Rows rows) {
+    StreamedProducts(task, shape, rows).Run([&](InputFormat format) -> const EncodedRows& {
+      return input.In(format);
+    });
+  });
 }
 
 }  // namespace
 
-void AddFusedMatvec(const MatmulTask& task, Lowering& lowering) {
-  lowering.AddKernel(MatvecSpec(task, {1, 1}, 1), [&](Rows rows) {
-    const StagedRow staged(task, lowering.capabilities().shared_bytes - kReductionBytes);
-    StreamedProducts products(task, rows, 1);
-    const int depth = PaddedDepth(*task.prologue);
-    For(0, depth, staged.columns(), [&](Int first) {
-      const Slice slice{first, Min(depth - first, staged.columns())};
-      // The first weights arrive while the prologue runs.
-      products.Start(slice);
-      staged.Fill(PrologueRow(*task.prologue, rows.first), slice.first, slice.columns);
-      Barrier();
-      products.Accumulate(slice, [&](int, Int piece, const WeightForm& form) {
-        return staged.Load(piece, form.coded());
-      });
-      if (staged.columns() < depth) Barrier();
-    });
-    products.Finish();
-  });
-}
-
-void AddMatvec(const MatmulTask& task, const ActivationsByEncoding& input, StepRange range,
-               Lowering& lowering) {
-  lowering.AddKernel(MatvecSpec(task, range, kHandful), [&](Rows rows) {
-    StreamedProducts products(task, rows, kHandful);
-    const Slice whole{0, PaddedDepth(*task.prologue)};
-    products.Start(whole);
-    products.Accumulate(whole, [&](int row, Int piece, const WeightForm& form) {
-      return input.at(PieceEncoding(form)).Load(rows.Clamp(rows.first + row), piece);
-    });
-    products.Finish();
-  });
+void AddMatvecs(const MatmulTask& task, int max_rows, Lowering& lowering) {
+  std::vector<int> forms;
+  if (CanStage(task, /*fragments=*/false, lowering)) forms.push_back(0);
+  if (CanUseFragments(task, lowering) && CanStage(task, /*fragments=*/true, lowering))
+    forms.push_back(1);
+  if (!forms.empty()) AddOneRow(task, forms, lowering);
+  AddFewRows(task, {forms.empty() ? 1 : 2, max_rows}, lowering);
 }
 
 }  // namespace llmc::simt

@@ -1,13 +1,9 @@
 #include "codegen/ops/piece.h"
 
-#include "codegen/kernel/control.h"
 #include "codegen/kernel/team.h"
 
 namespace llmc::simt {
 namespace {
-
-constexpr int kHalfWords = kPieceWords / 2;
-constexpr int kQuarters = 4;
 
 bool HasOffset(const WeightForm& form) {
   return form.group_size == kCodedPieceColumns && (form.has_min || form.zero_point != 0);
@@ -96,32 +92,6 @@ Piece QuantizeQuarter(const Floats& octet) {
   const Float total = team.Sum(ToFloat(sum) + NanUnlessFinite(octet));
   const Float scale = largest * (1 / kLargestCode) + NanUnlessFinite({total});
   return {words, {scale, scale * total}};
-}
-
-SharedPieces::SharedPieces(int length, bool has_factors)
-    : length_(length), words_(2 * length, kHalfWords) {
-  if (has_factors) factors_.emplace(length, kPieceFactors);
-}
-
-Piece SharedPieces::Load(Int index, bool coded) const {
-  Piece piece{words_.Load(index)};
-  for (const Int word : words_.Load(index + length_)) piece.words.push_back(word);
-  if (coded) piece.factors = factors_->Load(index);
-  return piece;
-}
-
-void SharedPieces::Store(Int index, const Piece& piece) const {
-  words_.Store(index, absl::MakeSpan(piece.words).first(kHalfWords));
-  words_.Store(index + length_, absl::MakeSpan(piece.words).last(kHalfWords));
-  if (!piece.factors.empty()) factors_->Store(index, piece.factors);
-}
-
-void SharedPieces::StoreQuarter(Int quarter, const Piece& part) const {
-  const Int index = quarter / kQuarters;
-  for (int i = 0; i < 2; ++i) {
-    words_.StoreLane(index + quarter / 2 % 2 * length_, quarter % 2 * 2 + i, part.words[i]);
-  }
-  If(quarter % kQuarters == 0, [&] { factors_->Store(index, part.factors); });
 }
 
 }  // namespace llmc::simt

@@ -2,9 +2,6 @@
 // form: a piece is eight words of one row.
 #pragma once
 
-#include <optional>
-
-#include "codegen/kernel/memory.h"
 #include "codegen/kernel/values.h"
 #include "weights/form.h"
 
@@ -15,6 +12,10 @@ inline constexpr int kPieceFactors = 2;
 inline constexpr int kCodedPieceColumns = 4 * kPieceWords;
 
 constexpr int PieceColumns(bool coded) { return coded ? kCodedPieceColumns : kPieceWords; }
+
+// A stretch is four pieces side by side, for four neighbouring threads.
+inline constexpr int kQuarters = 4;
+constexpr int StretchColumns(bool coded) { return kQuarters * PieceColumns(coded); }
 
 // A dense piece is 8 f32 values, and has no factors. A coded one is 32 signed bytes, and:
 //
@@ -42,25 +43,5 @@ Float NanUnlessFinite(const Floats& values);
 // A quarter of a coded piece of activations: two words, and the factors of the whole piece. Four
 // consecutive threads give the octets of one piece, and all threads of the block take part.
 Piece QuantizeQuarter(const Floats& octet);
-
-// Pieces in shared memory. Threads that take consecutive pieces meet no bank conflict.
-class SharedPieces {
- public:
-  SharedPieces(int length, bool has_factors);
-
-  static constexpr int BytesPerPiece(bool coded) {
-    return 4 * (kPieceWords + (coded ? kPieceFactors : 0));
-  }
-
-  Piece Load(Int index, bool coded) const;
-  void Store(Int index, const Piece& piece) const;
-  // `quarter` counts the quarters of all pieces.
-  void StoreQuarter(Int quarter, const Piece& part) const;
-
- private:
-  int length_;
-  Shared<Int> words_;  // The first halves of all pieces, then the second halves.
-  std::optional<Shared<Float>> factors_;
-};
 
 }  // namespace llmc::simt

@@ -7,21 +7,21 @@
 
 namespace llmc::simt {
 
-// One row of a prologue, computed by a whole block. The row is kept nowhere: each pass over it
-// evaluates the expression again, from inputs that are by then in the cache.
+// One row of a prologue, computed by a whole block. A short row stays in registers. Each pass over
+// a long one evaluates the expression again, from inputs that are by then in the cache.
 class PrologueRow {
  public:
   // Measures the row, if it has a norm.
   PrologueRow(const Prologue& prologue, Int row);
 
-  // Shares out the octets of `columns` columns from `first_column` on, in order of the threads.
+  // Shares out the octets of the first `columns` columns, in order of the threads.
   // Every thread makes the same number of calls, and cells past the row's end hold zeros. The
   // expression's stores happen where `store` holds.
-  void ForEachOctet(Int first_column, Int columns, Bool store,
+  void ForEachOctet(int columns, Bool store,
                     absl::FunctionRef<void(const Cells&, const Floats&)> body) const;
 
  private:
-  void ForEachInput(Int first_column, Int columns, Bool store,
+  void ForEachInput(int columns, Bool store,
                     absl::FunctionRef<void(const Cells&, Floats)> body) const;
   Float MeanOf(absl::FunctionRef<Float(Float)> term) const;
 

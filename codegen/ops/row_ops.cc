@@ -28,7 +28,7 @@ void AddCellKernel(const char* name, int width, int count, Lowering& lowering,
 void Lower(const NormTask& task, Lowering& lowering) {
   lowering.AddKernel({.name = "norm"}, [&](Rows rows) {
     PrologueRow(*task.prologue, rows.first)
-        .ForEachOctet(0, task.prologue->width, true, [&](const Cells& cells, const Floats& values) {
+        .ForEachOctet(task.prologue->width, true, [&](const Cells& cells, const Floats& values) {
           cells.Store(task.output, values);
         });
   });
@@ -45,8 +45,11 @@ void Lower(const LookupTask& task, Lowering& lowering) {
   const Matrix& matrix = *task.matrix;
   const int count = PieceColumns(matrix.form.coded());
   AddCellKernel("lookup", matrix.columns, count, lowering, [&](const Cells& cells) {
-    const WeightRow row(matrix, IndexOf(task.index, cells.row));
-    cells.Store(task.output, Decode(matrix.form, row.Load(cells.column / count)));
+    const Int index = IndexOf(task.index, cells.row);
+    const Int piece = cells.column / count;
+    const WeightRow row(matrix, index / kPanelRows, index % kPanelRows, piece % kQuarters);
+    const Int stretch = piece / kQuarters;
+    cells.Store(task.output, Decode(matrix.form, row.Unpack(row.Fetch(stretch), stretch)));
   });
 }
 

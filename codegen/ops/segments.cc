@@ -1,6 +1,5 @@
 #include "codegen/ops/segments.h"
 
-#include "absl/algorithm/container.h"
 #include "base/arithmetic.h"
 #include "codegen/kernel/control.h"
 
@@ -14,30 +13,37 @@ std::vector<Matrix> MatricesOf(const MatmulTask& task) {
   return matrices;
 }
 
-std::vector<bool> KindsOf(const std::vector<Matrix>& matrices) {
-  std::vector<bool> kinds;
-  for (const Matrix& matrix : matrices) {
-    if (!absl::c_contains(kinds, matrix.form.coded())) kinds.push_back(matrix.form.coded());
-  }
-  return kinds;
+BlockShares::BlockShares(const std::vector<Segment>& segments, int columns_per_block) {
+  for (const Segment& segment : segments) Add(CeilDiv(WidthOf(segment), columns_per_block));
 }
 
-int CountBlocks(const MatmulTask& task, int columns_per_block) {
-  int blocks = 0;
-  for (const Segment& segment : task.segments) {
-    blocks += CeilDiv(WidthOf(segment), columns_per_block);
-  }
-  return blocks;
+BlockShares::BlockShares(const std::vector<Matrix>& matrices, int columns_per_block) {
+  for (const Matrix& matrix : matrices) Add(CeilDiv(matrix.rows, columns_per_block));
 }
 
-void InOwnSegment(const MatmulTask& task, int columns_per_block,
-                  absl::FunctionRef<void(const Segment&, Int)> body) {
-  int first = 0;
-  for (const Segment& segment : task.segments) {
-    const int blocks = CeilDiv(WidthOf(segment), columns_per_block);
-    If(first <= Block() && Block() < first + blocks,
-       [&] { body(segment, (Block() - first).Within(0, blocks - 1) * columns_per_block); });
-    first += blocks;
+void BlockShares::Add(int blocks) {
+  const int first = parts_.empty() ? 0 : parts_.back().end_block;
+  parts_.push_back({static_cast<int>(parts_.size()), first, first + blocks});
+}
+
+void BlockShares::InOwnPart(Int block, absl::FunctionRef<void(int, Int)> body) const {
+  InOwnGroup(
+      block, [](int, int) { return false; },
+      [&](const BlockShares& part, Int own) {
+        body(part.first_part(), own - part.parts_[0].first_block);
+      });
+}
+
+void BlockShares::InOwnGroup(Int block, absl::FunctionRef<bool(int, int)> alike,
+                             absl::FunctionRef<void(const BlockShares&, Int)> body) const {
+  for (auto first = parts_.begin(), end = first; first != parts_.end(); first = end) {
+    do ++end;
+    while (end != parts_.end() && alike(first->index, end->index));
+    const int end_block = end[-1].end_block;
+    If(first->first_block <= block && block < end_block, [&] {
+      body(BlockShares(std::vector<Part>(first, end)),
+           block.Within(first->first_block, end_block - 1));
+    });
   }
 }
 

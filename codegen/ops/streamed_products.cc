@@ -1,155 +1,148 @@
 #include "codegen/ops/streamed_products.h"
 
 #include <algorithm>
+#include <map>
 
-#include "base/arithmetic.h"
 #include "codegen/kernel/control.h"
 #include "codegen/ops/expression.h"
-#include "codegen/ops/segments.h"
 
 namespace llmc::simt {
 namespace {
 
 constexpr int kPair = 2;
-// Rows that are skipped together when the step has none of them.
-constexpr int kRowsPerGuard = 4;
-// For one row. With more, a round takes long enough with one piece of each line.
-constexpr int kPiecesPerRound = 4;
+// Each slot of a ring has code of its own.
+constexpr int kMaxSlots = 4;
 
-// The smallest team still reads whole 128-byte lines.
-constexpr int kMinTeam = 8;
-constexpr int kMaxTeam = 64;
-// Enough to give each multiprocessor of a large GPU one or two.
-constexpr int kWantedBlocks = 192;
-
-int ColumnsPerBlock(int team_size) { return kBlockThreads / team_size * kPair; }
-
-// Small teams put more columns in a block, which then shares its activations more widely. Narrow
-// matrices need large ones to fill the GPU.
-int TeamSize(const MatmulTask& task) {
-  const int pieces = WeightRow::Pieces(task.segments[0].matrices[0]);
-  int size = kMinTeam;
-  while (size < kMaxTeam && 2 * size <= pieces &&
-         CountBlocks(task, ColumnsPerBlock(size)) < kWantedBlocks) {
-    size *= 2;
-  }
-  return size;
+int MostMatrices(const MatmulTask& task) {
+  size_t most = 0;
+  for (const Segment& segment : task.segments) most = std::max(most, segment.matrices.size());
+  return static_cast<int>(most);
 }
 
 }  // namespace
 
-StreamedProducts::StreamedProducts(const MatmulTask& task, Rows rows, int rows_per_block)
-    : task_(task), rows_(rows), team_(TeamSize(task)), sums_(rows_per_block) {
-  size_t matrices = 0;
-  for (const Segment& each : task.segments) matrices = std::max(matrices, each.matrices.size());
-  for (Locals& row : sums_) row.resize(matrices * kPair);
+StreamedProducts::StreamedProducts(const MatmulTask& task, const MatvecShape& shape, Rows rows)
+    : task_(task),
+      shape_(shape),
+      rows_(rows),
+      matrices_(MostMatrices(task)),
+      sums_((shape.fragments ? MakeFragmentSums : MakeScalarSums)(rows, shape.rows_per_block,
+                                                                  2 * matrices_)) {
+  ForEachStream([&](const Stream& stream) { Request(stream, 0, stream.slots, OwnSplit()); });
 }
 
-int StreamedProducts::Blocks(const MatmulTask& task) {
-  return CountBlocks(task, ColumnsPerBlock(TeamSize(task)));
-}
+void StreamedProducts::Run(Input input) {
+  ForEachStream([&](const Stream& stream) { Accumulate(stream, input(stream.format)); });
 
-void StreamedProducts::Start(const Slice& slice) {
-  ForEachStream(slice, [&](const Stream& stream) { Request(stream, 0); });
-}
-
-void StreamedProducts::Accumulate(const Slice& slice, Source source) {
-  ForEachStream(slice, [&](const Stream& stream) {
-    const int step = stream.unroll * team_.size();
-    For(0, stream.pieces, step, [&](Int round) {
-      const Ints fetched = Read(requested_[stream.coded]);
-      If(round + step < stream.pieces, [&] { Request(stream, round + step); });
-      AddRound(stream, round, fetched, source);
-    });
+  const Shared<Float> partials(shape_.splits * shape_.rows_per_block * matrices_ * pairs(), kPair);
+  sums_->Finish([&](Int row, int line, Float sum) {
+    const Int pair = OwnPanel() * kHalfPanel + OwnRow() / kPair + line % 2 * (kHalfPanel / kPair);
+    partials.StoreLane(PartialAt(OwnSplit(), row, line / 2, pair), OwnRow() % kPair, sum);
   });
+  Barrier();
+  RunEpilogues(partials, input);
 }
 
-// Lane r of each team runs the epilogue of row r.
-void StreamedProducts::Finish() const {
-  std::vector<Floats> partials;
-  partials.reserve(sums_.size());
-  for (const Locals& row : sums_) partials.push_back(Read(row));
-  const Floats sums = team_.SumAndScatter(partials);
-  std::vector<Floats> products;
-  for (size_t i = 0; i < sums.size(); i += kPair) products.push_back({sums[i], sums[i + 1]});
-
-  const Int row = rows_.first + team_.lane() % sums_.size();
-  If(team_.lane() < sums_.size() && row < rows_.count, [&] {
-    InOwnPair([&](const Segment& segment, Int column) {
-      Evaluate(segment.epilogue, {row, column, kPair, WidthOf(segment)}, true, products);
-    });
-  });
-}
-
-void StreamedProducts::InOwnPair(absl::FunctionRef<void(const Segment&, Int column)> body) const {
-  InOwnSegment(task_, ColumnsPerBlock(team_.size()), [&](const Segment& segment, Int first) {
-    body(segment, first + team_.index() * kPair);
-  });
-}
-
-void StreamedProducts::ForEachStream(const Slice& slice,
-                                     absl::FunctionRef<void(const Stream&)> body) const {
-  InOwnPair([&](const Segment& segment, Int column) {
-    for (const bool coded : KindsOf(segment.matrices)) {
-      Stream stream{.coded = coded,
-                    .first_piece = slice.first / PieceColumns(coded),
-                    .pieces = slice.columns / PieceColumns(coded)};
-      for (int sum = 0; sum < segment.matrices.size() * kPair; ++sum) {
-        const Matrix& matrix = segment.matrices[sum / kPair];
-        if (matrix.form.coded() != coded) continue;
-        stream.lines.push_back({matrix.form, WeightRow(matrix, column + sum % kPair), sum});
-      }
-      stream.unroll =
-          team_.Unroll(stream.pieces, CeilDiv(kPiecesPerRound, sums_.size() * stream.lines.size()));
-      body(stream);
-    }
-  });
-}
-
-void StreamedProducts::Request(const Stream& stream, Int round) {
-  std::vector<LocalOf<Int>>& requested = requested_[stream.coded];
-  size_t next = 0;
-  for (int i = 0; i < stream.unroll; ++i) {
-    const Int piece = stream.first_piece + Min(OwnPiece(round, i), stream.pieces - 1);
-    for (const Line& line : stream.lines) {
-      for (const Int word : line.weights.Fetch(piece)) {
-        if (next == requested.size()) requested.emplace_back();
-        requested[next++] = word;
-      }
-    }
-  }
-}
-
-void StreamedProducts::AddRound(const Stream& stream, Int round, absl::Span<const Int> fetched,
-                                Source source) {
-  for (int i = 0; i < stream.unroll; ++i) {
-    If(OwnPiece(round, i) < stream.pieces, [&] {
-      std::vector<Piece> weights;
-      for (const Line& line : stream.lines) {
-        const int words = line.weights.fetched_words();
-        weights.push_back(
-            line.weights.Unpack(fetched.first(words), stream.first_piece + OwnPiece(round, i)));
-        fetched.remove_prefix(words);
-      }
-      AddPiece(stream, weights, OwnPiece(round, i), source);
-    });
-  }
-}
-
-void StreamedProducts::AddPiece(const Stream& stream, const std::vector<Piece>& weights, Int piece,
-                                Source source) {
-  const int rows = static_cast<int>(sums_.size());
-  for (int first = 0; first < rows; first += kRowsPerGuard) {
-    If(first == 0 ? Bool(true) : rows_.first + first < rows_.count, [&] {
-      for (int row = first; row < std::min(first + kRowsPerGuard, rows); ++row) {
-        const Piece activations = source(row, piece, stream.lines[0].form);
-        for (size_t i = 0; i < weights.size(); ++i) {
-          Local& sum = sums_[row][stream.lines[i].sum];
-          sum = AddProduct(stream.lines[i].form, weights[i], activations, sum);
+void StreamedProducts::ForEachStream(absl::FunctionRef<void(const Stream&)> body) {
+  const auto same_forms = [&](int a, int b) {
+    return std::ranges::equal(task_.segments[a].matrices, task_.segments[b].matrices, {},
+                              &Matrix::form, &Matrix::form);
+  };
+  Shares(task_, shape_)
+      .InOwnGroup(Block(), same_forms, [&](const BlockShares& segments, Int block) {
+        std::map<InputFormat, int> stretches_by_format;
+        int words = 0;
+        for (const Matrix& matrix : task_.segments[segments.first_part()].matrices) {
+          stretches_by_format[shape_.FormatFor(matrix.form)] = StretchesOf(matrix);
+          words += 2 * WeightRow(matrix, 0, 0, 0).fetched_words();
         }
-      }
-    });
+        for (auto ring = rings_.begin(); const auto& [format, stretches] : stretches_by_format) {
+          const int slots = std::clamp(shape_.lookahead / words, 1,
+                                       std::min(kMaxSlots, CeilDiv(stretches, shape_.splits)));
+          if (ring->size() < slots) ring->resize(slots);
+          body({segments, block, format, stretches, *ring++, slots});
+        }
+      });
+}
+
+std::vector<Line> StreamedProducts::LinesOf(int segment, InputFormat format,
+                                            Int block_in_segment) const {
+  const std::vector<Matrix>& matrices = task_.segments[segment].matrices;
+  const Int panel = block_in_segment * shape_.panels_per_block() + OwnPanel();
+  std::vector<Line> lines;
+  for (int index = 0; index < 2 * matrices.size(); ++index) {
+    const Matrix& matrix = matrices[index / 2];
+    if (shape_.FormatFor(matrix.form) != format) continue;
+    lines.push_back(
+        {WeightRow(matrix, panel, OwnRow() + index % 2 * kHalfPanel, Thread() % kQuarters), index});
   }
+  return lines;
+}
+
+// A stretch past the end is never used, and loading the last one again takes no branch.
+void StreamedProducts::Request(const Stream& stream, int first_slot, int slots, Int stretch) const {
+  stream.segments.InOwnPart(stream.block, [&](int segment, Int block) {
+    for (int i = 0; i < slots; ++i) {
+      const Int clamped = Min(stretch + i * shape_.splits, stream.stretches - 1);
+      Ints words;
+      for (const Line& line : LinesOf(segment, stream.format, block)) {
+        for (const Int word : line.weights.Fetch(clamped)) words.push_back(word);
+      }
+      stream.ring[first_slot + i].Hold(words);
+    }
+  });
+}
+
+void StreamedProducts::Accumulate(const Stream& stream, const EncodedRows& input) const {
+  const int round = stream.slots * shape_.splits;
+  std::vector<Line> lines = LinesOf(stream.segments.first_part(), stream.format, 0);
+  For(0, stream.stretches, round, [&](Int first) {
+    for (int slot = 0; slot < stream.slots; ++slot) {
+      const Int stretch = first + OwnSplit() + slot * shape_.splits;
+      If(stretch < stream.stretches, [&] {
+        const Ints held = stream.ring[slot].Take();
+        for (auto next = held.begin(); Line& line : lines) {
+          line.fetched.assign(next, next + line.weights.fetched_words());
+          next += line.weights.fetched_words();
+        }
+        sums_->Add(lines, stretch, input);
+      });
+      If(stretch + round < stream.stretches,
+         [&] { Request(stream, slot, 1, (stretch + round).Within(0, stream.stretches - 1)); });
+    }
+  });
+}
+
+void StreamedProducts::RunEpilogues(const Shared<Float>& partials, Input input) const {
+  const Int rows = Min(rows_.count - rows_.first, shape_.rows_per_block);
+  For(Thread(), rows * pairs(), kBlockThreads, [&](Int item) {
+    item = item.Within(0, shape_.rows_per_block * pairs() - 1);
+    const Int row_in_block = item / pairs();
+    const Int pair = item % pairs();
+    std::vector<Floats> sums(matrices_, Floats(kPair));
+    for (int matrix = 0; matrix < matrices_; ++matrix) {
+      for (int split = 0; split < shape_.splits; ++split) {
+        const Floats partial = partials.Load(PartialAt(split, row_in_block, matrix, pair));
+        sums[matrix] = {sums[matrix][0] + partial[0], sums[matrix][1] + partial[1]};
+      }
+    }
+    Shares(task_, shape_).InOwnPart(Block(), [&](int index, Int block) {
+      const Segment& segment = task_.segments[index];
+      const Cells cells{rows_.first + row_in_block, (block * pairs() + pair) * kPair, kPair,
+                        WidthOf(segment)};
+      std::vector<Floats> products;
+      for (const Matrix& matrix : segment.matrices) {
+        const Float scale = input(shape_.FormatFor(matrix.form)).Scale(cells.row);
+        const Floats& sum = sums[products.size()];
+        products.push_back({sum[0] * scale, sum[1] * scale});
+      }
+      Evaluate(segment.epilogue, cells, true, products);
+    });
+  });
+}
+
+Int StreamedProducts::PartialAt(Int split, Int row, int matrix, Int pair) const {
+  return ((split * shape_.rows_per_block + row) * matrices_ + matrix) * pairs() + pair;
 }
 
 }  // namespace llmc::simt

@@ -1,74 +1,81 @@
-// The core of the matvec kernels. A team of lanes owns a pair of columns, the least that an
-// epilogue takes, and strides along those rows of the matrices in rounds. Each round's weights are
-// requested a round early and wait in registers, since compilers left alone delay a load until it
-// is needed.
+// The core of the matvec kernels. The teams of a block share out a few panels, and the stretches
+// along them. Each lane keeps a ring of stretches on their way from memory, and asks for another as
+// it takes one. The teams' sums meet in shared memory, where the epilogues find them.
 #pragma once
 
 #include <array>
+#include <memory>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "codegen/kernel/control.h"
 #include "codegen/kernel/memory.h"
-#include "codegen/kernel/team.h"
-#include "codegen/ops/lowering.h"
-#include "codegen/ops/piece.h"
-#include "codegen/ops/weight_reader.h"
+#include "codegen/ops/panel_sums.h"
+#include "codegen/ops/segments.h"
 
 namespace llmc::simt {
 
-// A stretch of the depth, in multiples of 32 columns.
-struct Slice {
-  Int first;
-  Int columns;
+inline constexpr int kPanelTeams = kBlockThreads / kPanelTeam;
+
+struct MatvecShape {
+  bool fragments;
+  int rows_per_block;
+  int splits;     // The teams that share a panel: a power of two, at most kPanelTeams.
+  int lookahead;  // The most words that a lane has on their way, in registers.
+
+  int panels_per_block() const { return kPanelTeams / splits; }
+  InputFormat FormatFor(const WeightForm& form) const {
+    return fragments ? InputFormat::OfFloats(form) : InputFormat::OfPieces(form);
+  }
 };
 
 class StreamedProducts {
  public:
-  // The activations of a row of the block, by piece from the start of the slice.
-  using Source = absl::FunctionRef<Piece(int row, Int piece, const WeightForm& form)>;
+  using Input = absl::FunctionRef<const EncodedRows&(InputFormat)>;
 
-  // `rows_per_block` is 1, 2, 4 or 8.
-  StreamedProducts(const MatmulTask& task, Rows rows, int rows_per_block);
+  // Asks for the first stretches.
+  StreamedProducts(const MatmulTask& task, const MatvecShape& shape, Rows rows);
 
-  static int Blocks(const MatmulTask& task);
+  static BlockShares Shares(const MatmulTask& task, const MatvecShape& shape) {
+    return {task.segments, shape.panels_per_block() * kPanelRows};
+  }
 
-  // Requests the first round of a slice, which Accumulate then goes through.
-  void Start(const Slice& slice);
-  void Accumulate(const Slice& slice, Source source);
-  // Sums across each team and runs the epilogues.
-  void Finish() const;
+  // Multiplies, and runs the epilogues.
+  void Run(Input input);
 
  private:
-  struct Line {
-    WeightForm form;
-    WeightRow weights;
-    int sum;  // Which of a row's sums it adds to.
-  };
-
-  // What a team multiplies in one loop: its rows of a segment's coded matrices, or of its dense.
+  // What a team multiplies in one loop: its rows of those matrices of a segment that meet one
+  // input. Segments whose matrices have the same forms share the loop.
   struct Stream {
-    bool coded;
-    std::vector<Line> lines;
-    Int first_piece;
-    Int pieces;
-    int unroll;  // The pieces of each line that a lane takes in a round.
+    const BlockShares& segments;
+    Int block;
+    InputFormat format;
+    int stretches;
+    std::vector<HeldWords>& ring;
+    int slots;  // Those of the ring that it uses.
   };
 
-  void InOwnPair(absl::FunctionRef<void(const Segment&, Int column)> body) const;
-  void ForEachStream(const Slice& slice, absl::FunctionRef<void(const Stream&)> body) const;
-  // The lane's piece i of the round that starts at `round`. It may lie past the slice.
-  Int OwnPiece(Int round, int i) const { return round + team_.lane() + i * team_.size(); }
+  void ForEachStream(absl::FunctionRef<void(const Stream&)> body);
+  std::vector<Line> LinesOf(int segment, InputFormat format, Int block_in_segment) const;
+  // Fills the slots from `first_slot` on, the first of them with `stretch`.
+  void Request(const Stream& stream, int first_slot, int slots, Int stretch) const;
+  void Accumulate(const Stream& stream, const EncodedRows& input) const;
+  void RunEpilogues(const Shared<Float>& partials, Input input) const;
+  // The element that holds a split's sums for a pair of the block's columns.
+  Int PartialAt(Int split, Int row, int matrix, Int pair) const;
 
-  void Request(const Stream& stream, Int round);
-  void AddRound(const Stream& stream, Int round, absl::Span<const Int> fetched, Source source);
-  void AddPiece(const Stream& stream, const std::vector<Piece>& weights, Int piece, Source source);
+  Int OwnSplit() const { return Thread() / kPanelTeam % shape_.splits; }
+  Int OwnPanel() const { return Thread() / kPanelTeam / shape_.splits; }
+  static Int OwnRow() { return Thread() % kPanelTeam / kQuarters; }
+  int pairs() const { return shape_.panels_per_block() * kPanelRows / 2; }
 
   const MatmulTask& task_;
+  MatvecShape shape_;
   Rows rows_;
-  Team team_;
-  std::vector<Locals> sums_;  // [row][matrix][column of the pair]
-  // The requested words, of the dense stream and of the coded one. All segments share these.
-  std::array<std::vector<LocalOf<Int>>, 2> requested_;
+  int matrices_;  // The most that a segment has.
+  std::unique_ptr<PanelSums> sums_;
+  // For a segment's first stream and its second. All segments share these registers.
+  std::array<std::vector<HeldWords>, 2> rings_;
 };
 
 }  // namespace llmc::simt

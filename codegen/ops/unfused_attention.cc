@@ -21,7 +21,7 @@ void Lower(const ScoresTask& task, Lowering& lowering) {
   lowering.AddKernel({.name = "scores", .blocks = shape.heads}, [&](Rows rows) {
     const Int row = rows.first;
     const Int head = Block();
-    const KvCache keys = KvCache::Keys(task.keys, shape);
+    const KvCache keys(task.keys, shape);
     For(Thread(), Context(), kBlockThreads, [&](Int position) {
       Local score;
       If(position <= PositionOf(row), [&] {
@@ -66,16 +66,25 @@ void Lower(const SoftmaxTask& task, Lowering& lowering) {
 
 void Lower(const MixTask& task, Lowering& lowering) {
   const Heads& shape = *task.shape;
-  const KvCache values = KvCache::Values(task.values, shape);
-  const auto mix = [&](const Team& team, Int row, Int head, Int octet) {
+  const KvCache values(task.values, shape);
+  const Team team(32);
+  const int teams = kBlockThreads / team.size();
+  const int octets = shape.heads * OctetsOf(shape);
+  // A team computes each octet of the output.
+  lowering.AddKernel({.name = "mix", .blocks = CeilDiv(octets, teams)}, [&](Rows rows) {
+    const Int row = rows.first;
+    const Int index = Block() * teams + team.index();
+    const Int head = Min(index, octets - 1) / OctetsOf(shape);
+    const Int octet = Min(index, octets - 1) % OctetsOf(shape);
     Locals sums(kOctet);
     For(team.lane(), PositionOf(row) + 1, team.size(), [&](Int position) {
       AddScaled(Global<Float>(task.weights)[ScoreIndex(shape, row, head, position)],
                 values.Load(PageOf(row, position), position, KvHeadOf(shape, head), octet), sums);
     });
-    return team.Sum(Read(sums));
-  };
-  AddOctetKernel({.name = "mix"}, shape, task.output, lowering, mix);
+    const Floats mixed = team.Sum(Read(sums));
+    If(team.lane() == 0 && index < octets,
+       [&] { Global<Float>(task.output).Store(OctetIndex(shape, row, head, octet), mixed); });
+  });
 }
 
 }  // namespace llmc::simt

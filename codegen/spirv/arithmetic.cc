@@ -37,6 +37,7 @@ constexpr Spelling<spv::Op> kCoreSpellings[] = {
     {Op::kToFloat, spv::OpConvertSToF},
     {Op::kBitcast, spv::OpBitcast, spv::OpBitcast},
     {Op::kCompose, spv::OpCompositeConstruct, spv::OpCompositeConstruct},
+    {.op = Op::kMultiplyMatrices, .on_floats = spv::OpCooperativeMatrixMulAddKHR},
 };
 
 constexpr Spelling<GLSLstd450> kGlslSpellings[] = {
@@ -89,6 +90,14 @@ Id PackHalves(Module& module, Id type, Operands operands) {
   return module.ComputeGlsl(GLSLstd450PackHalf2x16, type, {pair});
 }
 
+Id FmaHalves(Module& module, Id type, Operands operands) {
+  const Id pair = module.Type(spv::OpTypeVector, {HalfType(module), 2});
+  Words pairs;
+  for (const Id operand : operands)
+    pairs.push_back(module.Compute(spv::OpBitcast, pair, {operand}));
+  return module.Compute(spv::OpBitcast, type, {module.ComputeGlsl(GLSLstd450Fma, pair, pairs)});
+}
+
 }  // namespace
 
 Id WriteArithmetic(Module& module, Op op, simt::Scalar input, Id result_type, Operands operands) {
@@ -101,6 +110,7 @@ Id WriteArithmetic(Module& module, Op op, simt::Scalar input, Id result_type, Op
     return module.ComputeGlsl(floats ? on_floats : on_ints, result_type, operands);
   }
   if (op == Op::kDot4) return Dot4(module, result_type, operands);
+  if (op == Op::kFmaHalves) return FmaHalves(module, result_type, operands);
   if (op == Op::kRoundToInt) return RoundToInt(module, result_type, operands[0]);
   CHECK(op == Op::kPackHalves) << "no SPIR-V for operation " << static_cast<int>(op);
   return PackHalves(module, result_type, operands);

@@ -92,9 +92,13 @@ Words Module::Finish(std::string_view name) {
   for (const spv::Capability capability : capabilities_) {
     Append(words, spv::OpCapability, {{capability}});
   }
+  if (Has(spv::CapabilityCooperativeMatrixKHR)) {
+    Append(words, spv::OpExtension, {LiteralString("SPV_KHR_cooperative_matrix")});
+  }
+  const spv::MemoryModel model =
+      Has(spv::CapabilityVulkanMemoryModel) ? spv::MemoryModelVulkan : spv::MemoryModelGLSL450;
   Append(words, spv::OpExtInstImport, {{glsl_}, LiteralString("GLSL.std.450")});
-  Append(words, spv::OpMemoryModel,
-         {{spv::AddressingModelPhysicalStorageBuffer64, spv::MemoryModelGLSL450}});
+  Append(words, spv::OpMemoryModel, {{spv::AddressingModelPhysicalStorageBuffer64, model}});
   Append(words, spv::OpEntryPoint,
          {{spv::ExecutionModelGLCompute, entry_point_}, LiteralString(name), global_variables_});
   Extend(words, execution_modes_);

@@ -21,6 +21,7 @@ class Module {
   Id NewId() { return next_id_++; }
 
   void Require(spv::Capability capability) { capabilities_.insert(capability); }
+  bool Has(spv::Capability capability) const { return capabilities_.contains(capability); }
   const std::set<spv::Capability>& capabilities() const { return capabilities_; }
   void AddExecutionMode(spv::ExecutionMode mode, Operands literals);
   // Adds an OpDecorate or an OpMemberDecorate.

@@ -21,11 +21,11 @@ constexpr int kSharedBytes = 32 << 10;
 // What a device must have for a module to declare a capability. The rest need nothing, or are seen
 // to by the runtime.
 constexpr std::pair<spv::Capability, std::string_view> kFeatures[] = {
-    {spv::CapabilityPhysicalStorageBufferAddresses, "bufferDeviceAddress"},
-    {spv::CapabilityInt64, "shaderInt64"},
-    {spv::CapabilityDotProduct, "shaderIntegerDotProduct"},
-    {spv::CapabilitySignedZeroInfNanPreserve, "shaderSignedZeroInfNanPreserveFloat32"},
-    {spv::CapabilityGroupNonUniformShuffle, "subgroupShuffle"},
+    {spv::CapabilityPhysicalStorageBufferAddresses, vulkan::kDeviceAddresses},
+    {spv::CapabilityInt64, vulkan::kInt64},
+    {spv::CapabilityDotProduct, vulkan::kIntegerDot},
+    {spv::CapabilitySignedZeroInfNanPreserve, vulkan::kInfinities},
+    {spv::CapabilityGroupNonUniformShuffle, vulkan::kShuffle},
 };
 
 absl::StatusOr<Kernel> CompileKernel(const KernelVariants& variants,
@@ -53,7 +53,15 @@ class VulkanTarget final : public GpuTarget {
   explicit VulkanTarget(std::vector<int> widths) : widths_(std::move(widths)) {}
 
   GpuCapabilities capabilities() const override {
-    return {.subgroup_widths = widths_, .shared_bytes = kSharedBytes};
+    std::vector<MatrixPath> paths = {{Condition::kNoMatrices}};
+    for (const vulkan::MatrixKind& kind : vulkan::kMatrixKinds) {
+      if (std::ranges::count(widths_, kind.subgroup_width) == 0) continue;
+      paths.push_back({kind.condition, simt::MatrixUnit{.subgroup_width = kind.subgroup_width,
+                                                        .side = kind.side,
+                                                        .shared_bytes = kind.shared_bytes,
+                                                        .emulated = kind.emulated}});
+    }
+    return {.subgroup_widths = widths_, .shared_bytes = kSharedBytes, .matrix_paths = paths};
   }
 
   absl::Status Compile(absl::Span<const KernelVariants> kernels, Plan& plan) override {

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/log/log.h"
 #include "codegen/spirv/arithmetic.h"
 #include "codegen/spirv/global_memory.h"
 #include "codegen/spirv/types.h"
+#include "codegen/spirv/variables.h"
 
 namespace llmc::spirv {
 namespace {
@@ -13,20 +15,16 @@ namespace {
 using simt::Op;
 using simt::Statement;
 
-spv::StorageClass StorageOf(const simt::Variable& variable) {
-  return variable.storage == simt::Storage::kShared ? spv::StorageClassWorkgroup
-                                                    : spv::StorageClassFunction;
-}
-
 class Writer {
  public:
   explicit Writer(const simt::Function& function)
       : function_(function),
         values_(function.value_types.size()),
-        variables_(DeclareVariables()),
+        variables_(module_, function.variables),
         global_memory_(module_, function.parameters),
         thread_(LoadThread()),
-        block_(LoadBuiltIn(spv::BuiltInWorkgroupId, {simt::Scalar::kInt, 3})) {}
+        block_(LoadBuiltIn(spv::BuiltInWorkgroupId, {simt::Scalar::kInt, 3})),
+        block_count_(LoadBuiltIn(spv::BuiltInNumWorkgroups, {simt::Scalar::kInt, 3})) {}
 
   WrittenKernel Write() {
     SetExecutionModes();
@@ -44,18 +42,6 @@ class Writer {
     // The runtime withdraws this request on a device that does not take it.
     module_.Require(spv::CapabilityDenormPreserve);
     module_.AddExecutionMode(spv::ExecutionModeDenormPreserve, {16});
-  }
-
-  std::vector<Id> DeclareVariables() {
-    std::vector<Id> ids;
-    for (const simt::Variable& variable : function_.variables) {
-      Id type = TypeOf(module_, variable.type);
-      if (variable.storage == simt::Storage::kShared) {
-        type = module_.Type(spv::OpTypeArray, {type, Int(variable.length)});
-      }
-      ids.push_back(module_.Variable(StorageOf(variable), type));
-    }
-    return ids;
   }
 
   Id LoadBuiltIn(spv::BuiltIn built_in, simt::Type type = {}) {
@@ -102,12 +88,16 @@ class Writer {
         return thread_;
       case Op::kBlock:
         return module_.Compute(spv::OpCompositeExtract, type, {block_, immediate});
+      case Op::kBlockCount:
+        return module_.Compute(spv::OpCompositeExtract, type, {block_count_, 0});
       case Op::kExtract:
         return module_.Compute(spv::OpCompositeExtract, type, {operands[0], immediate});
       case Op::kLoadGlobal:
         return global_memory_.Load({statement.target, operands[0], statement.immediate}, result);
       case Op::kLoad:
-        return module_.Compute(spv::OpLoad, type, {Select(statement.target, operands, result)});
+      case Op::kLoadRows:
+      case Op::kLoadColumns:
+        return variables_.Load(statement, operands, type);
       case Op::kShuffleXor:
         module_.Require(spv::CapabilityGroupNonUniformShuffle);
         return module_.Compute(spv::OpGroupNonUniformShuffleXor, type,
@@ -119,33 +109,22 @@ class Writer {
   }
 
   void WriteEffect(const Statement& statement, Operands operands) {
-    if (statement.op == Op::kBarrier) return WriteBarrier();
-    if (statement.op == Op::kIf) return WriteIf(statement, operands[0]);
-    const simt::Type stored = function_.value_types[statement.operands.back()];
-    if (statement.op == Op::kStoreGlobal) {
-      global_memory_.Store({statement.target, operands[0], statement.immediate}, stored,
-                           operands[1]);
-    } else {
-      const Operands indices = operands.first(operands.size() - 1);
-      module_.Do(spv::OpStore, {Select(statement.target, indices, stored), operands.back()});
+    switch (statement.op) {
+      case Op::kBarrier:
+        return variables_.Barrier(spv::ScopeWorkgroup);
+      case Op::kSubgroupBarrier:
+        return variables_.Barrier(spv::ScopeSubgroup);
+      case Op::kIf:
+        return WriteIf(statement, operands[0]);
+      case Op::kStoreGlobal:
+        return global_memory_.Store({statement.target, operands[0], statement.immediate},
+                                    function_.value_types[statement.operands[1]], operands[1]);
+      case Op::kStore:
+      case Op::kStoreRows:
+        return variables_.Store(statement, operands.first(operands.size() - 1), operands.back());
+      default:
+        LOG(FATAL) << "no SPIR-V for operation " << static_cast<int>(statement.op);
     }
-  }
-
-  // A pointer to the part of a variable that the indices select.
-  Id Select(int variable, Operands indices, simt::Type part) {
-    if (indices.empty()) return variables_[variable];
-    Words chain = {variables_[variable]};
-    chain.insert(chain.end(), indices.begin(), indices.end());
-    const spv::StorageClass storage = StorageOf(function_.variables[variable]);
-    return module_.Compute(spv::OpAccessChain, module_.PointerType(storage, TypeOf(module_, part)),
-                           chain);
-  }
-
-  void WriteBarrier() {
-    const Id block = Int(spv::ScopeWorkgroup);
-    const Id semantics =
-        Int(spv::MemorySemanticsAcquireReleaseMask | spv::MemorySemanticsWorkgroupMemoryMask);
-    module_.Do(spv::OpControlBarrier, {block, block, semantics});
   }
 
   void WriteIf(const Statement& statement, Id condition) {
@@ -193,10 +172,11 @@ class Writer {
   const simt::Function& function_;
   Module module_;
   std::vector<Id> values_;
-  std::vector<Id> variables_;
+  Variables variables_;
   GlobalMemory global_memory_;
   Id thread_;
   Id block_;
+  Id block_count_;
 };
 
 }  // namespace

@@ -11,10 +11,15 @@ absl::StatusOr<Owned<VkDevice>> CreateDevice(const PhysicalDevice& physical, Fea
                                       .queueFamilyIndex = physical.queue_family,
                                       .queueCount = 1,
                                       .pQueuePriorities = &priority};
+  const bool matrices = features.matrices.cooperativeMatrix;
+  const char* const extension = VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME;
+  features.v13.pNext = matrices ? &features.matrices : nullptr;
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                 .pNext = Chain(features),
                                 .queueCreateInfoCount = 1,
-                                .pQueueCreateInfos = &queue};
+                                .pQueueCreateInfos = &queue,
+                                .enabledExtensionCount = matrices ? 1U : 0U,
+                                .ppEnabledExtensionNames = &extension};
   VkDevice device = nullptr;
   RETURN_IF_ERROR(Check(physical.api->vkCreateDevice(physical.handle, &info, nullptr, &device),
                         absl::StrCat("open ", physical.name())));

@@ -4,12 +4,36 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <string_view>
 #include <vector>
+
+#include "runtime/plan/plan.h"
 
 namespace llmc::vulkan {
 
 // The widths that kernels are written for, from the most preferred.
 inline constexpr std::array<int, 4> kSubgroupWidths = {32, 64, 16, 8};
+
+// The cooperative matrices that kernels are written for: square, of f16 with f32 sums.
+struct MatrixKind {
+  Condition condition;
+  int subgroup_width;
+  int side;
+  int shared_bytes;  // What such devices give a block.
+  bool emulated;
+};
+
+inline constexpr std::array<MatrixKind, 2> kMatrixKinds = {{
+    {Condition::kMatrices16, 32, 16, 48 << 10, false},  // NVIDIA, and AMD from RDNA 3.
+    {Condition::kMatrices8, 8, 8, 32 << 10, true},      // Lavapipe.
+}};
+
+// What Plan::required_features may name.
+inline constexpr std::string_view kDeviceAddresses = "bufferDeviceAddress";
+inline constexpr std::string_view kInt64 = "shaderInt64";
+inline constexpr std::string_view kIntegerDot = "shaderIntegerDotProduct";
+inline constexpr std::string_view kInfinities = "shaderSignedZeroInfNanPreserveFloat32";
+inline constexpr std::string_view kShuffle = "subgroupShuffle";
 
 inline constexpr int kPushedArguments = 15;
 

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/status.h"
-#include "runtime/vulkan/kernel_interface.h"
 
 namespace llmc::vulkan {
 namespace {
@@ -19,6 +18,13 @@ uint32_t LargestLocalHeap(const VkPhysicalDeviceMemoryProperties& memory) {
   return std::ranges::max_element(heaps, heaps + memory.memoryHeapCount, {}, local_bytes) - heaps;
 }
 
+bool HasExtension(const PhysicalDevice& device, std::string_view name) {
+  const auto extensions = Enumerate<VkExtensionProperties>(
+      device.api->vkEnumerateDeviceExtensionProperties, device.handle, nullptr);
+  return std::ranges::any_of(extensions,
+                             [&](const auto& each) { return each.extensionName == name; });
+}
+
 absl::StatusOr<PhysicalDevice> Describe(const Api& api, VkPhysicalDevice handle) {
   PhysicalDevice device{.api = &api, .handle = handle};
   // The newer structs may be chained only once the version is known.
@@ -27,6 +33,9 @@ absl::StatusOr<PhysicalDevice> Describe(const Api& api, VkPhysicalDevice handle)
     return Unsupported(device.name(), " lacks Vulkan 1.3; update its driver");
   }
   api.vkGetPhysicalDeviceProperties2(handle, Chain(device.properties));
+  if (HasExtension(device, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) {
+    device.features.v13.pNext = &device.features.matrices;
+  }
   api.vkGetPhysicalDeviceFeatures2(handle, Chain(device.features));
 
   VkPhysicalDeviceMemoryProperties2 memory{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2};
@@ -51,13 +60,6 @@ std::pair<int, uint64_t> Merit(const PhysicalDevice& device) {
   return {kind, device.heap_bytes()};
 }
 
-bool HasExtension(const PhysicalDevice& device, std::string_view name) {
-  const auto extensions = Enumerate<VkExtensionProperties>(
-      device.api->vkEnumerateDeviceExtensionProperties, device.handle, nullptr);
-  return std::ranges::any_of(extensions,
-                             [&](const auto& each) { return each.extensionName == name; });
-}
-
 }  // namespace
 
 bool PhysicalDevice::CanPinSubgroups() const {
@@ -73,6 +75,26 @@ std::vector<int> PhysicalDevice::SubgroupWidths() const {
     if (least <= width && width <= most) widths.push_back(width);
   }
   return widths;
+}
+
+bool PhysicalDevice::Multiplies(const MatrixKind& kind) const {
+  if (!features.matrices.cooperativeMatrix || !features.v12.shaderFloat16 ||
+      !features.v12.vulkanMemoryModel || limits().maxComputeSharedMemorySize < kind.shared_bytes) {
+    return false;
+  }
+  uint32_t count = 0;
+  api->vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR(handle, &count, nullptr);
+  std::vector<VkCooperativeMatrixPropertiesKHR> shapes(count);
+  for (auto& shape : shapes) shape.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR;
+  api->vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR(handle, &count, shapes.data());
+  return std::ranges::any_of(shapes, [&](const VkCooperativeMatrixPropertiesKHR& shape) {
+    return shape.MSize == kind.side && shape.NSize == kind.side && shape.KSize == kind.side &&
+           shape.AType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
+           shape.BType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
+           shape.CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
+           shape.ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR && !shape.saturatingAccumulation &&
+           shape.scope == VK_SCOPE_SUBGROUP_KHR;
+  });
 }
 
 uint64_t PhysicalDevice::FreeBytes() const {

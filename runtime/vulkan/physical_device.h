@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "runtime/vulkan/api.h"
+#include "runtime/vulkan/kernel_interface.h"
 
 namespace llmc::vulkan {
 
@@ -24,6 +25,9 @@ struct Features {
   VkPhysicalDeviceVulkan11Features v11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
   VkPhysicalDeviceVulkan12Features v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
   VkPhysicalDeviceVulkan13Features v13{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
+  // An extension's, so it is chained only for a device that has that.
+  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
 };
 
 struct Properties {
@@ -55,6 +59,8 @@ struct PhysicalDevice {
   bool CanPinSubgroups() const;
   // Those of kSubgroupWidths that kernels can count on here, in the same order.
   std::vector<int> SubgroupWidths() const;
+  // Whether kernels for those cooperative matrices can run here.
+  bool Multiplies(const MatrixKind& kind) const;
   // What this process may still allocate from the heap.
   uint64_t FreeBytes() const;
 };

@@ -38,7 +38,7 @@ TEST_P(EveryFormat, DecodesExactlyAsGgufPy) {
 }
 
 TEST_P(EveryFormat, KeepsItsValuesWhenPacked) {
-  EXPECT_EQ(Decode(PackedAndReadBack(tensor_, WeightOrder::kRows)), gguf_py_values_);
+  EXPECT_EQ(Decode(PackedAndReadBack(tensor_, WeightOrder::kRuns)), gguf_py_values_);
   EXPECT_EQ(Decode(PackedAndReadBack(tensor_, WeightOrder::kLanes)), gguf_py_values_);
 }
 

@@ -18,7 +18,7 @@ TEST(Packing, ChangesNoValueOfAnyFormInEitherOrder) {
   for (const std::string& name : AllFormNames()) {
     ASSERT_OK_AND_ASSIGN(const WeightForm form, ParseForm(name));
     const Tensor tensor = RandomTensor(form, 37, form.coded() ? 512 : 45, 1, 1);
-    for (const WeightOrder order : {WeightOrder::kRows, WeightOrder::kLanes}) {
+    for (const WeightOrder order : {WeightOrder::kRuns, WeightOrder::kLanes}) {
       const WeightLayout layout(form, order, tensor.rows, tensor.columns);
       const std::vector<uint8_t> packed = Pack(tensor, layout);
       Tensor unpacked = tensor;
@@ -45,7 +45,7 @@ TEST(Packing, TakesAsManyBytesAsGguf) {
 }
 
 TEST(Packing, PadsWithZeros) {
-  const WeightLayout layout(kF32Form, WeightOrder::kRows, 1, 1);
+  const WeightLayout layout(kF32Form, WeightOrder::kRuns, 1, 1);
   std::vector<uint8_t> expected(kPanelRows * kDenseBlockSize * sizeof(float));
   expected[3] = 0x40;
   EXPECT_EQ(Pack(TensorFromValues({2}, 1, 1), layout), expected);

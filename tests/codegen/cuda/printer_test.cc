@@ -38,7 +38,7 @@ TEST(PrinterTest, PrintsAWholeKernel) {
     If(Thread() < 2, [&] { Global<Float>(2).Store(Thread(), shared.Load(Thread() ^ 63)); });
   });
   EXPECT_EQ(text, R"(extern "C" __global__ void __launch_bounds__(64) example(
-    const u32* __restrict__ weights0,
+    const u32* weights0,
     const u32* input1,
     u32* output2
 ) {

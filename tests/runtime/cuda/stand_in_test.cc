@@ -49,7 +49,8 @@ TEST_F(StandInTest, CatchesMisalignedVectors) {
 }
 
 TEST_F(StandInTest, CatchesNonCoherentLoadsOfWrittenMemory) {
-  EXPECT_THAT(RunBody("Store(LoadWeights<u32>(state, t), state, t);"), FailsWith("non-coherent"));
+  EXPECT_THAT(RunBody("Store(LoadWeights<u32>(state, t), state, t);"),
+              FailsWith("loads of weights"));
 }
 
 TEST_F(StandInTest, CatchesAMissingBarrierWhicheverThreadRunsFirst) {

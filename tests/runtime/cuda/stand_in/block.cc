@@ -19,7 +19,7 @@ constexpr size_t kStackBytes = 512 << 10;
 
 // Where a thread has stopped.
 struct Stop {
-  enum Kind { kBarrier, kShuffle, kEnd } kind;
+  enum Kind { kBarrier, kExchange, kEnd } kind;
   int line;
 
   bool operator==(const Stop&) const = default;
@@ -32,13 +32,12 @@ struct Fiber {
   std::jmp_buf resume;
   bool started = false;
   Stop stop;
-  u32 offered = 0;  // To a shuffle.
-  int lane_mask = 0;
-  u32 received = 0;
 };
 
 std::vector<std::unique_ptr<Fiber>> fibers;  // By thread. They are kept between launches.
 std::jmp_buf scheduler;
+WarpWords offers;     // To the exchange that the running warp is reaching,
+WarpWords exchanged;  // and to its last one.
 const Grid* running_grid = nullptr;
 
 Fiber& RunningFiber() { return *fibers[threadIdx.x]; }
@@ -92,18 +91,15 @@ bool Converges(u32 thread, u32 other) {
   return false;
 }
 
-// Runs a warp through its shuffles, to a barrier or the end. Returns false after a fault.
+// Runs a warp through its exchanges, to a barrier or the end. Returns false after a fault.
 bool RunWarp(u32 first) {
   while (true) {
     for (u32 thread = first; thread < first + kWarpThreads; ++thread) {
       RunUntilStop(thread);
       if (state.fault != CUDA_SUCCESS || !Converges(thread, first)) return false;
     }
-    if (fibers[first]->stop.kind != Stop::kShuffle) return true;
-    for (u32 lane = 0; lane < kWarpThreads; ++lane) {
-      Fiber& fiber = *fibers[first + lane];
-      fiber.received = fibers[first + (lane ^ fiber.lane_mask)]->offered;
-    }
+    if (fibers[first]->stop.kind != Stop::kExchange) return true;
+    exchanged = offers;
   }
 }
 
@@ -124,6 +120,7 @@ bool RunBlock(u32 threads) {
 void RunGrid(const Grid& grid) {
   while (fibers.size() < grid.threads) AddFiber();
   running_grid = &grid;
+  gridDim = grid.blocks;
   for (blockIdx.y = 0; blockIdx.y < grid.blocks.y; ++blockIdx.y) {
     for (blockIdx.x = 0; blockIdx.x < grid.blocks.x; ++blockIdx.x) {
       if (!RunBlock(grid.threads)) return;
@@ -133,15 +130,10 @@ void RunGrid(const Grid& grid) {
 
 void WaitForBlock(int line) { Yield(RunningFiber(), {Stop::kBarrier, line}); }
 
-u32 ExchangeInWarp(u32 value, int lane_mask, int line) {
-  if (lane_mask < 0 || lane_mask >= kWarpThreads) {
-    FailThread(CUDA_ERROR_LAUNCH_FAILED, line, "a shuffle that leaves the warp");
-  }
-  Fiber& fiber = RunningFiber();
-  fiber.offered = value;
-  fiber.lane_mask = lane_mask;
-  Yield(fiber, {Stop::kShuffle, line});
-  return fiber.received;
+const WarpWords& ExchangeInWarp(LaneWords offered, int line) {
+  offers[threadIdx.x % kWarpThreads] = offered;
+  Yield(RunningFiber(), {Stop::kExchange, line});
+  return exchanged;
 }
 
 void FailThread(CUresult error, int line, std::string_view what) {

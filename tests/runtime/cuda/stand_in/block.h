@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,9 @@
 namespace llmc::stand_in {
 
 inline constexpr int kWarpThreads = 32;
+
+using LaneWords = std::array<u32, 6>;
+using WarpWords = std::array<LaneWords, kWarpThreads>;
 
 struct Grid {
   std::string_view kernel_name;
@@ -34,7 +38,8 @@ extern Phases phases;
 
 // These are called by a running thread, from a line of the kernel's source.
 void WaitForBlock(int line);
-u32 ExchangeInWarp(u32 value, int lane_mask, int line);
+// Returns what each lane of the warp offered, once all have. It lasts until the thread's next call.
+const WarpWords& ExchangeInWarp(LaneWords offered, int line);
 [[noreturn]] void FailThread(CUresult error, int line, std::string_view what);
 
 }  // namespace llmc::stand_in

@@ -1,10 +1,12 @@
 #include "tests/runtime/cuda/stand_in/host_prelude.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "base/float16.h"
@@ -20,6 +22,13 @@ constexpr u32 kPoisonWord = 0x01010101U * kPoison;
 // Whether another thread did something since the last barrier.
 bool Races(uint64_t phase, u32 thread) { return phase == phases.current && thread != threadIdx.x; }
 
+bool IsInFlight(const SharedWord& word) {
+  return word.in_flight && word.write_phase >= phases.first_of_block;
+}
+
+// For each thread, the elements that it has started copies to.
+std::array<std::vector<SharedWord*>, 1024> copies;
+
 [[noreturn]] void FailRace(int line) {
   FailThread(CUDA_ERROR_LAUNCH_FAILED, line, "a race in shared memory");
 }
@@ -28,6 +37,7 @@ bool Races(uint64_t phase, u32 thread) { return phase == phases.current && threa
 
 uint2 threadIdx;
 uint2 blockIdx;
+uint2 gridDim;
 
 uint2 make_uint2(u32 x, u32 y) { return {x, y}; }
 uint4 make_uint4(u32 x, u32 y, u32 z, u32 w) { return {x, y, z, w}; }
@@ -72,12 +82,25 @@ u32 PackHalves(float low, float high) {
 
 float2 UnpackHalves(u32 halves) { return {F16ToFloat(halves), F16ToFloat(halves >> 16)}; }
 
+// A double holds the exact result, so it is rounded once.
+u32 FmaHalves(u32 a, u32 b, u32 c) {
+  const auto half = [&](int shift) -> u32 {
+    const double exact =
+        double{F16ToFloat(a >> shift)} * F16ToFloat(b >> shift) + F16ToFloat(c >> shift);
+    return std::bit_cast<uint16_t>(static_cast<_Float16>(exact));
+  };
+  return half(0) | half(16) << 16;
+}
+
 u32 ShuffleXor(u32 value, int lane_mask, int line) {
-  return ExchangeInWarp(value, lane_mask, line);
+  if (lane_mask < 0 || lane_mask >= kWarpThreads) {
+    FailThread(CUDA_ERROR_LAUNCH_FAILED, line, "a shuffle that leaves the warp");
+  }
+  return ExchangeInWarp({value}, line)[threadIdx.x % kWarpThreads ^ lane_mask][0];
 }
 
 float ShuffleXor(float value, int lane_mask, int line) {
-  return std::bit_cast<float>(ExchangeInWarp(std::bit_cast<u32>(value), lane_mask, line));
+  return std::bit_cast<float>(ShuffleXor(std::bit_cast<u32>(value), lane_mask, line));
 }
 
 void ReleaseDependents() {}
@@ -95,7 +118,7 @@ void* AccessGlobal(GlobalAccess access, const u32* base, long words, int bytes, 
   window.usage->loaded_as_weights |= access == GlobalAccess::kLoadWeights;
   window.usage->stored |= access == GlobalAccess::kStore;
   if (window.usage->loaded_as_weights && window.usage->stored) {
-    FailThread(CUDA_ERROR_LAUNCH_FAILED, line, "non-coherent loads of memory that kernels write");
+    FailThread(CUDA_ERROR_LAUNCH_FAILED, line, "loads of weights from memory that kernels write");
   }
   return window.data + 4 * words;
 }
@@ -109,7 +132,7 @@ u32 InRange(u32 index, u32 length, int line) {
 void ReadShared(SharedWord* words, int count, void* out, int line) {
   for (int i = 0; i < count; ++i) {
     SharedWord& word = words[i];
-    if (Races(word.write_phase, word.writer)) FailRace(line);
+    if (Races(word.write_phase, word.writer) || IsInFlight(word)) FailRace(line);
     word.reader = Races(word.read_phase, word.reader) ? kManyReaders : threadIdx.x;
     word.read_phase = phases.current;
     const u32 value = word.write_phase < phases.first_of_block ? kPoisonWord : word.value;
@@ -123,14 +146,31 @@ void WriteShared(SharedWord* words, int count, const void* in, int line) {
     u32 value = 0;
     std::memcpy(&value, static_cast<const u32*>(in) + i, sizeof value);
     // Several threads may store one value.
-    if (Races(word.read_phase, word.reader) ||
+    if (Races(word.read_phase, word.reader) || IsInFlight(word) ||
         (Races(word.write_phase, word.writer) && value != word.value)) {
       FailRace(line);
     }
     word.value = value;
+    word.in_flight = false;
     word.writer = threadIdx.x;
     word.write_phase = phases.current;
   }
+}
+
+void StartCopyTo(SharedWord* words, uint4 value, int line) {
+  WriteShared(words, 4, &value, line);
+  for (int i = 0; i < 4; ++i) words[i].in_flight = true;
+  copies[threadIdx.x].push_back(words);
+}
+
+void AwaitCopies() {
+  for (SharedWord* words : copies[threadIdx.x]) {
+    for (int i = 0; i < 4 && IsInFlight(words[i]); ++i) {
+      words[i].in_flight = false;
+      words[i].write_phase = phases.current;
+    }
+  }
+  copies[threadIdx.x].clear();
 }
 
 }  // namespace llmc::stand_in

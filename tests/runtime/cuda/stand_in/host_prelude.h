@@ -30,6 +30,7 @@ using float4 = Vector4<float>;
 
 extern uint2 threadIdx;
 extern uint2 blockIdx;
+extern uint2 gridDim;
 
 uint2 make_uint2(u32 x, u32 y);
 uint4 make_uint4(u32 x, u32 y, u32 z, u32 w);
@@ -53,12 +54,18 @@ u32 Dot4(int a, int b, int sum);
 float Exp2(float x);
 u32 PackHalves(float low, float high);
 float2 UnpackHalves(u32 halves);
+u32 FmaHalves(u32 a, u32 b, u32 c);
 
 // The line of a call tells one barrier from another, and locates a fault.
 void __syncthreads(int line = __builtin_LINE());
 u32 ShuffleXor(u32 value, int lane_mask, int line = __builtin_LINE());
 float ShuffleXor(float value, int lane_mask, int line = __builtin_LINE());
 // NOLINTEND(bugprone-reserved-identifier)
+
+float4 MultiplyF16(uint4 a, uint2 b, float4 c, int line = __builtin_LINE());
+float4 MultiplyBf16(uint4 a, uint2 b, float4 c, int line = __builtin_LINE());
+// Gives each lane its words of the four transposed parts whose rows the lanes offer.
+uint4 TransposeParts(uint4 row, int line);
 
 void ReleaseDependents();
 void AwaitDependencies();
@@ -93,12 +100,15 @@ struct SharedWord {
   u32 reader;
   unsigned long write_phase;
   unsigned long read_phase;
+  bool in_flight;  // From the start of a copy to it, until its writer waits.
 };
 
 // Checks that an index is less than a length, and returns it.
 u32 InRange(u32 index, u32 length, int line);
 void ReadShared(SharedWord* words, int count, void* out, int line);
 void WriteShared(SharedWord* words, int count, const void* in, int line);
+void StartCopyTo(SharedWord* words, uint4 value, int line);
+void AwaitCopies();
 
 template <typename Lane, typename Element, int kLength>
 struct Shared {
@@ -112,10 +122,13 @@ struct Shared {
   void Store(Element value, u32 index, int line = __builtin_LINE()) {
     WriteShared(words[InRange(index, kLength, line)], kLanes, &value, line);
   }
-  Lane LoadLane(u32 index, u32 lane, int line = __builtin_LINE()) {
-    Lane value;
-    ReadShared(&words[InRange(index, kLength, line)][InRange(lane, kLanes, line)], 1, &value, line);
-    return value;
+  uint4 LoadTransposed(u32 index, int line = __builtin_LINE()) {
+    return TransposeParts(Load(index, line), line);
+  }
+  void StartCopy(u32 index, const u32* base, int word, long offset = 0,
+                 int line = __builtin_LINE()) {
+    StartCopyTo(words[InRange(index, kLength, line)],
+                stand_in::Load<uint4>(base, word, offset, line), line);
   }
   void StoreLane(Lane value, u32 index, u32 lane, int line = __builtin_LINE()) {
     WriteShared(&words[InRange(index, kLength, line)][InRange(lane, kLanes, line)], 1, &value,
