@@ -50,6 +50,17 @@ TEST_P(Conformance, AttentionOverALongContext) {
   EXPECT_OK(CheckSteps(Attention(2, 1, 32), {{512}, {512}, {300}, {1}, {4}}));
 }
 
+TEST_P(Conformance, AttentionInEveryVariant) {
+  EXPECT_OK(CheckEveryVariant([] { return Attention(4, 1, 40); }, {{1}, {510, 2}, {1, 1}, {3, 4}, {1}}));
+}
+
+TEST_P(Conformance, AttentionWithQueriesBeyondTheRangeOfF16) {
+  RandomModelBuilder b(/*vocabulary_size=*/64);
+  const Value queries = b.Embed(64, kF32Form, /*spread=*/4e4F);
+  const Value keys = b.Embed(64, kF32Form, /*spread=*/1e-4F);
+  EXPECT_OK(CheckSteps(b.Finish(b.OutputRows(b.Attend(queries, keys, b.Embed(64), 64))), {{20}, {1}}));
+}
+
 TEST_P(Conformance, AttentionWithASoftmaxKernel) {
   EXPECT_OK(CheckSteps(Attention(4, 2, 24), kRaggedSteps, {"flash_attention"}));
 }

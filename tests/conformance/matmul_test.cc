@@ -7,7 +7,7 @@ namespace {
 using ir::Value;
 
 // One step for each kind of matmul kernel, with counts that fill no tile.
-const std::vector<StepLengths> kEveryRange = {{1}, {3}, {7}, {13}, {37}, {150}};
+const std::vector<StepLengths> kEveryRange = {{1}, {3}, {13}, {19}, {37}, {261}};
 
 // The form's rows go through a lookup and a product. Neither side fills a panel or a tile.
 Model LookupAndProduct(std::string_view form_name, int depth) {
@@ -34,6 +34,30 @@ FORM_TEST(FiveBitsTwoLevels, "c5_z0_g32_s6_b256_min", 256)
 FORM_TEST(SixBitsTwoLevels, "c6_z32_g16_s8_b256", 512)
 FORM_TEST(ZeroPointAndMinimum, "c6_z7_g32_s8_b256_min", 256)
 FORM_TEST(SmallGroupsWithNarrowScales, "c8_z0_g16_s6_b256", 256)
+
+TEST_P(Conformance, MatmulInEveryVariant) {
+  const auto two_forms = [] {
+    constexpr int kWidth = 72;
+    RandomModelBuilder b(kWidth);
+    const Value x = ir::RmsNorm(b.OutputRows(b.Embed(1024)), b.Gain(1024), 1e-5F);
+    return b.Finish(b.Project(x, kWidth, ParseForm("c4_z0_g32_s6_b256_min").value()) +
+                    b.Project(x, kWidth, ParseForm("c6_z32_g16_s8_b256").value()));
+  };
+  EXPECT_OK(CheckEveryVariant(two_forms, {{1}, {11}, {19}, {70}, {130}}));
+}
+
+TEST_P(Conformance, MatmulOfSixteenBitsInEveryVariant) {
+  EXPECT_OK(CheckEveryVariant([] { return LookupAndProduct("bf16", 650); }, {{1}, {11}, {19}}));
+}
+
+// Each is what a library can do by itself.
+TEST_P(Conformance, MatmulWithABiasAndGelu) {
+  RandomModelBuilder b(/*vocabulary_size=*/48);
+  const Value x = b.OutputRows(b.Embed(70));
+  const Value hidden = ir::GeluTanh(b.Project(x, 80, kBf16Form) + b.Vector(80));
+  const Value biased = b.Project(hidden, 32, kBf16Form) + b.Vector(32);
+  EXPECT_OK(CheckSteps(b.Finish(b.Project(biased, 48, kBf16Form)), {{37}}));
+}
 
 TEST_P(Conformance, MatmulOfDeepRows) {
   EXPECT_OK(CheckSteps(LookupAndProduct("c4_z0_g32_s6_b256_min", 28672), {{1}, {6}, {19}}));
@@ -81,14 +105,14 @@ TEST_P(Conformance, MatmulOfActivationsBeyondTheRangeOfF16) {
   const Value x = b.OutputRows(b.Embed(64, kF32Form, /*spread=*/1e6F));
   const Value logits =
       b.Project(x, 48, kF16Form) + b.Project(x, 48, ParseForm("c4_z0_g32_min").value());
-  EXPECT_OK(CheckSteps(b.Finish(logits), {{1}, {37}, {150}}));
+  EXPECT_OK(CheckSteps(b.Finish(logits), {{1}, {5}, {37}, {261}}));
 }
 
 TEST_P(Conformance, MatmulOfZeros) {
   RandomModelBuilder b(/*vocabulary_size=*/16);
   const Value zeros = b.OutputRows(b.Embed(32)) * 0.0F;
   const Value logits = b.Project(zeros, 16, ParseForm("c8_z0_g32").value()) + b.Vector(16);
-  EXPECT_OK(CheckSteps(b.Finish(logits), {{1}, {37}, {150}}));
+  EXPECT_OK(CheckSteps(b.Finish(logits), {{1}, {5}, {37}, {261}}));
 }
 
 TEST_P(Conformance, MatmulSumsInF32) {
@@ -97,8 +121,8 @@ TEST_P(Conformance, MatmulSumsInF32) {
       b.Weight(ConvertTo(kF16Form, TensorFromValues(std::vector(2048, 18.0F), 2, 1024)));
   const Value logits = ir::Matmul(b.OutputRows(ir::Lookup(table, b.graph().TokenIds())), table);
   ASSERT_OK_AND_ASSIGN(const auto file, Compile(b.Finish(logits)));
-  ASSERT_OK_AND_ASSIGN(const auto engine, Engine::Create(file, {.max_outputs = 150}));
-  for (const int count : {1, 37, 150}) {
+  ASSERT_OK_AND_ASSIGN(const auto engine, Engine::Create(file, {.max_outputs = 261}));
+  for (const int count : {1, 5, 37, 261}) {
     const std::vector<int32_t> tokens(count);
     ASSERT_OK_AND_ASSIGN(const auto products, engine->Run({{0, tokens, count}}));
     EXPECT_THAT(products, testing::Each(testing::FloatNear(1024 * 18 * 18, 200)));

@@ -1,8 +1,10 @@
 #include "tests/conformance/target_test.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <random>
+#include <set>
 #include <utility>
 
 #include "base/status.h"
@@ -36,13 +38,39 @@ void Conformance::SetUp() {
   variant_ = devices[0].variant;
 }
 
-absl::StatusOr<std::shared_ptr<const PlanFile>> Conformance::Compile(
-    Model model, const std::vector<std::string>& disabled_passes) const {
+CompileOptions Conformance::OptionsFor(const Model& model, const std::vector<std::string>& disabled_passes) const {
   CompileOptions options{
-      .target = GetParam(), .variants = {variant_}, .disabled_passes = disabled_passes};
+      .target = GetParam(), .variants = {variant_}, .disabled_passes = disabled_passes, .tuning = tuning_};
   const auto is_f32 = [](const auto& entry) { return entry.second.form == kF32Form; };
   if (std::ranges::all_of(model.weights, is_f32)) options.weights = kF32Form;
+  return options;
+}
+
+absl::StatusOr<std::shared_ptr<const PlanFile>> Conformance::Compile(
+    Model model, const std::vector<std::string>& disabled_passes) const {
+  const CompileOptions options = OptionsFor(model, disabled_passes);
   return CompileAndOpen(std::move(model), options);
+}
+
+// All knobs turn together, each to a value that it has not yet had. One value may hide another knob.
+absl::Status Conformance::CheckEveryVariant(absl::FunctionRef<Model()> make_model, const std::vector<StepLengths>& steps) {
+  using Knob = std::pair<std::string, std::string>;
+  std::map<Knob, std::set<int>> untried;
+  do {
+    ASSIGN_OR_RETURN(const Compilation lowered, Compilation::Lower(make_model(), OptionsFor(make_model(), {})));
+    std::string settings;
+    for (const Choice& choice : lowered.plan().choices) {
+      const auto entry = untried.try_emplace({choice.task, choice.knob}, choice.values.begin(), choice.values.end());
+      entry.first->second.erase(choice.value);
+      absl::StrAppend(&settings, choice.knob, "=", choice.value, " ");
+    }
+    RETURN_IF_ERROR(InContext(CheckSteps(make_model(), steps), settings));
+    tuning_ = {};
+    for (const auto& [knob, values] : untried) {
+      if (!values.empty()) tuning_.values[knob.first][knob.second] = *values.rbegin();
+    }
+  } while (!tuning_.values.empty());
+  return absl::OkStatus();
 }
 
 absl::Status Conformance::CheckSteps(Model model, const std::vector<StepLengths>& steps,
