@@ -1,10 +1,13 @@
 """The benchmark's random models are like real ones, and the benchmark runs."""
 
+import importlib
 import shutil
 import sys
 
 import gguf
+import numpy as np
 import pytest
+from convert import gguf_views
 from programs import BIN, ROOT, output_of
 from real_models import MIXES, SMOLLM2
 
@@ -41,6 +44,17 @@ def test_weights_are_centred_and_of_the_usual_size(mix, scratch):
             values = gguf.dequantize(tensor.data, tensor.tensor_type)
             assert abs(values.mean()) < 0.001
             assert values.std() == pytest.approx(0.02, rel=0.2)
+
+
+@pytest.mark.parametrize("mix", ["bf16", "q4_0", "q4_k_m"])
+def test_the_gpu_check_reads_the_values_that_gguf_py_does(mix, scratch, monkeypatch):
+    monkeypatch.syspath_prepend(BENCH)
+    path = generated("tiny", mix, scratch)
+    model = importlib.import_module("torch_model").load("tiny", mix, path).cpu()
+    stored = {tensor.name: tensor for tensor in gguf.GGUFReader(path).tensors}
+    for name, shape, view in gguf_views(model):
+        expected = gguf.dequantize(stored[name].data, stored[name].tensor_type)
+        np.testing.assert_array_equal(view.reshape(shape), expected, err_msg=name)
 
 
 def test_bench_prints_a_ratio_for_each_row():

@@ -27,8 +27,14 @@ SHAPES = {
     "tiny": Shape(4, 256, 512, 4, 2, 1024, 2048, 1e4, tied_output=False),
     "smollm2-135m": Shape(30, 576, 1536, 9, 3, 49152, 8192, 1e5, tied_output=True),
     "llama-3.2-1b": Shape(16, 2048, 8192, 32, 8, 128256, 131072, 5e5, tied_output=True),
+    "llama-3.2-3b": Shape(28, 3072, 8192, 24, 8, 128256, 131072, 5e5, tied_output=True),
     "llama-2-7b": Shape(32, 4096, 11008, 32, 32, 32000, 4096, 1e4, tied_output=False),
+    "llama-3.1-8b": Shape(32, 4096, 14336, 32, 8, 128256, 131072, 5e5, tied_output=False),
 }
+
+# As in real models, a few channels of every norm's result dwarf the rest, which coarsens rounding.
+OUTLIERS = slice(100, None, 1001)
+OUTLIER_GAIN = 20
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,9 @@ def tensors(shape: Shape, mix: Mix) -> Iterator[TensorRecord]:
         )
 
     def gain(name: str) -> TensorRecord:
-        values = rng.uniform(0.5, 1.0, shape.width).astype("<f4").tobytes()
+        gains = rng.uniform(0.5, 1.0, shape.width)
+        gains[OUTLIERS] *= OUTLIER_GAIN
+        values = gains.astype("<f4").tobytes()
         return TensorRecord(f"{name}.weight", (shape.width,), 0, len(values), lambda: [values])
 
     width, ffn_width = shape.width, shape.ffn_width

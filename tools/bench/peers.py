@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,15 +28,20 @@ class CommandFailed(Exception):
     pass
 
 
-def output_of(*command: str | Path) -> str:
+def result_of(*command: str | Path) -> subprocess.CompletedProcess[str]:
     try:
         result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     except OSError as error:
         raise CommandFailed(f"cannot run {command[0]}: {error.strerror}") from error
     if result.returncode != 0:
         last_words = "\n".join(result.stderr.splitlines()[-3:])
-        raise CommandFailed(f"{' '.join(map(str, command))} failed:\n{last_words}")
-    return result.stdout
+        shown = textwrap.shorten(" ".join(map(str, command)), 300)  # A prompt can be long.
+        raise CommandFailed(f"{shown} failed:\n{last_words}")
+    return result
+
+
+def output_of(*command: str | Path) -> str:
+    return result_of(*command).stdout
 
 
 class Peer:
