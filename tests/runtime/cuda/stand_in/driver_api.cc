@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "tests/runtime/cuda/stand_in/block.h"
+#include "tests/runtime/cuda/stand_in/dependency_check.h"
 #include "tests/runtime/cuda/stand_in/device_memory.h"
 #include "tests/runtime/cuda/stand_in/host_kernel.h"
 #include "tests/runtime/cuda/stand_in/kernel_image.h"
@@ -47,14 +48,18 @@ CUresult CheckGeometry(const CUlaunchConfig& config, const KernelImage& image) {
   return CUDA_SUCCESS;
 }
 
-void RunKernel(const CUmod_st& module, const std::vector<CUdeviceptr>& arguments, uint2 blocks) {
+void RunKernel(const CUmod_st& module, const std::vector<CUdeviceptr>& arguments, uint2 blocks,
+               bool dependent) {
   Grid grid{module.image.name, *module.entry, {}, blocks, static_cast<u32>(module.image.threads)};
   std::vector<Window> windows = module.image.WindowsOf(arguments);
   for (Window& window : windows) grid.arguments.push_back(reinterpret_cast<u32*>(&window));
+  BeginLaunch(windows, dependent);
   RunGrid(grid);
+  EndLaunch(module.image, uint64_t{blocks.x} * blocks.y * grid.threads);
 }
 
-CUresult EnqueueKernel(CUmod_st& module, uint2 blocks, void** parameters, CUstream stream) {
+CUresult EnqueueKernel(CUmod_st& module, uint2 blocks, bool dependent, void** parameters,
+                       CUstream stream) {
   if (!module.entry) {
     const absl::StatusOr<Entry> entry = CompileForHost(module.image.name, module.image.source);
     if (!entry.ok()) return Refuse(CUDA_ERROR_INVALID_SOURCE, entry.status().ToString());
@@ -62,9 +67,10 @@ CUresult EnqueueKernel(CUmod_st& module, uint2 blocks, void** parameters, CUstre
   }
   std::vector<CUdeviceptr> arguments(module.entry->parameter_count);
   for (CUdeviceptr& argument : arguments) argument = *static_cast<CUdeviceptr*>(*parameters++);
-  stream->Enqueue({.run = std::bind_front(RunKernel, std::cref(module), arguments, blocks),
-                   .microseconds = uint64_t{blocks.x} * blocks.y,
-                   .is_kernel = true});
+  stream->Enqueue(
+      {.run = std::bind_front(RunKernel, std::cref(module), arguments, blocks, dependent),
+       .microseconds = uint64_t{blocks.x} * blocks.y,
+       .is_kernel = true});
   return CUDA_SUCCESS;
 }
 
@@ -191,7 +197,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
     STAND_IN_REQUIRE(config->hStream->CapturedKernelLast(), CUDA_ERROR_NOT_SUPPORTED);
     ++state.counters.dependent_launches;
   }
-  return EnqueueKernel(*module, {config->gridDimX, config->gridDimY}, parameters, config->hStream);
+  return EnqueueKernel(*module, {config->gridDimX, config->gridDimY}, dependent, parameters,
+                       config->hStream);
 }
 
 }  // extern "C"

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/float16.h"
 #include "tests/runtime/cuda/stand_in/block.h"
+#include "tests/runtime/cuda/stand_in/dependency_check.h"
 #include "tests/runtime/cuda/stand_in/device_memory.h"
 
 namespace llmc::stand_in {
@@ -103,8 +104,8 @@ float ShuffleXor(float value, int lane_mask, int line) {
   return std::bit_cast<float>(ShuffleXor(std::bit_cast<u32>(value), lane_mask, line));
 }
 
-void ReleaseDependents() {}
-void AwaitDependencies() {}
+void ReleaseDependents() { NoteRelease(); }
+void AwaitDependencies() { NoteWait(); }
 
 void* AccessGlobal(GlobalAccess access, const u32* base, long words, int bytes, int line) {
   const Window& window = *reinterpret_cast<const Window*>(base);
@@ -120,6 +121,7 @@ void* AccessGlobal(GlobalAccess access, const u32* base, long words, int bytes, 
   if (window.usage->loaded_as_weights && window.usage->stored) {
     FailThread(CUDA_ERROR_LAUNCH_FAILED, line, "loads of weights from memory that kernels write");
   }
+  NoteAccess(window, access == GlobalAccess::kStore, line);
   return window.data + 4 * words;
 }
 

@@ -44,7 +44,8 @@ void AddUses(const schema::Plan& plan, int kernel, std::vector<KernelImage::Use>
     int parameter = 0;
     for (const schema::Argument* argument : *launch->arguments()) {
       const schema::Buffer* buffer = plan.buffers()->Get(argument->buffer());
-      BufferSize& size = uses.emplace_back(KernelImage::Use{parameter++, buffer->space()}).size;
+      uses.push_back({parameter++, buffer->space(), argument->written(), argument->early()});
+      BufferSize& size = uses.back().size;
       if (buffer->space() == Space::kArena) buffer->size()->UnPackTo(&size);
       if (buffer->space() == Space::kWeights)
         size.fixed = plan.weights()->Get(buffer->weight())->bytes();

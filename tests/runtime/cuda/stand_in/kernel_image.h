@@ -19,6 +19,8 @@ struct KernelImage {
   struct Use {
     int parameter;
     Space space;
+    bool written;
+    bool early;
     BufferSize size;
   };
 

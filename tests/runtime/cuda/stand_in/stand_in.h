@@ -2,10 +2,10 @@
 //
 //   LD_LIBRARY_PATH=build/stand-in build/bin/llmrt run plan.bin
 //
-// It implements only the calls that llmc makes, from any threads, and is stricter than a
-// GPU: work waits until the stream is synchronized, fresh memory reads as NaN, every access is
-// checked, and a race in shared memory or a divergent barrier is a fault. It proves nothing about
-// speed, the cubins, or the ordering of global memory.
+// It implements only the calls that llmc makes, and is stricter than a GPU: work waits until the
+// host waits for it, fresh memory reads as NaN, every access is checked, and a race in shared
+// memory, a divergent barrier or a misplaced dependency wait is a fault. It proves nothing about
+// speed, the cubins, or the ordering of global memory within a launch.
 #pragma once
 
 namespace llmc::stand_in {
