@@ -104,8 +104,8 @@ class CublasLtGemm final : public Gemm {
   template <typename Value>
   absl::Status Set(const Product& product, cublasLtMatmulDescAttributes_t attribute,
                    Value value) const {
-    return api_.cublasLtMatmulDescSetAttribute(product.operation.get(), attribute, &value,
-                                               sizeof value);
+    return api_.cublasLtMatmulDescSetAttribute(product.operation.get(), attribute,
+                                               static_cast<const void*>(&value), sizeof value);
   }
 
   // A bias has the output's type, and a value for each of its rows as cuBLASLt sees them. The
