@@ -64,6 +64,20 @@ TEST_F(LlmcTest, DumpReportsMemoryAndKernels) {
   }
 }
 
+TEST_F(LlmcTest, ATuningFileSetsTheKnobsThatDumpLists) {
+  const std::string kernels = "\"$DATA/sharded\" --target vulkan --stage kernels";
+  const json choice = Dump(kernels)["choices"].at(0);
+  json tuning = {{"llmc_tuning", 1}, {"target", "vulkan"}, {"device", ""}};
+  tuning["tasks"][choice["task"]][choice["knob"]] = choice["values"].at(1);
+  Write("tuning.json", tuning.dump());
+  const Outcome tuned = Shell("llmc dump --format json --tuning tuning.json " + kernels);
+  EXPECT_THAT(tuned.err, HasSubstr("tuning.json applies to 1 of"));
+  EXPECT_EQ(json::parse(tuned.out)["choices"][0]["value"], choice["values"][1]);
+
+  ExpectError("llmc compile \"$DATA/llama\" --target cpu --tuning tuning.json", {"'vulkan'"});
+  ExpectError("llmc tune \"$DATA/llama\" --target cpu", {"needs a GPU"});
+}
+
 TEST_F(LlmcTest, VerifyPassesAPlanAndFindsAChangedWeight) {
   Compile();
   EXPECT_THAT(Output("llmc verify plan.bin"), HasSubstr("matches the reference"));

@@ -1,1 +1,1 @@
-llmc_test(tuner SOURCES tuner_test.cc DEPS llmc_tuner)
+llmc_test(tuner SOURCES device_trials_test.cc tuner_test.cc DEPS llmc_test_models llmc_tuner)
