@@ -38,9 +38,12 @@ void Conformance::SetUp() {
   variant_ = devices[0].variant;
 }
 
-CompileOptions Conformance::OptionsFor(const Model& model, const std::vector<std::string>& disabled_passes) const {
-  CompileOptions options{
-      .target = GetParam(), .variants = {variant_}, .disabled_passes = disabled_passes, .tuning = tuning_};
+CompileOptions Conformance::OptionsFor(const Model& model,
+                                       const std::vector<std::string>& disabled_passes) const {
+  CompileOptions options{.target = GetParam(),
+                         .variants = {variant_},
+                         .disabled_passes = disabled_passes,
+                         .tuning = tuning_};
   const auto is_f32 = [](const auto& entry) { return entry.second.form == kF32Form; };
   if (std::ranges::all_of(model.weights, is_f32)) options.weights = kF32Form;
   return options;
@@ -52,25 +55,35 @@ absl::StatusOr<std::shared_ptr<const PlanFile>> Conformance::Compile(
   return CompileAndOpen(std::move(model), options);
 }
 
-// All knobs turn together, each to a value that it has not yet had. One value may hide another knob.
-absl::Status Conformance::CheckEveryVariant(absl::FunctionRef<Model()> make_model, const std::vector<StepLengths>& steps) {
-  using Knob = std::pair<std::string, std::string>;
-  std::map<Knob, std::set<int>> untried;
-  do {
-    ASSIGN_OR_RETURN(const Compilation lowered, Compilation::Lower(make_model(), OptionsFor(make_model(), {})));
+// All knobs turn together, each to a value that it has not yet had. One knob's value may hide
+// another, so each round starts from a tuning under which a knob with values left was seen.
+absl::Status Conformance::CheckEveryVariant(absl::FunctionRef<Model()> make_model,
+                                            const std::vector<StepLengths>& steps) {
+  struct Knob {
+    std::set<int> untried;
+    Tuning seen_with;
+  };
+  std::map<std::pair<std::string, std::string>, Knob> knobs;
+  while (true) {
+    ASSIGN_OR_RETURN(const Compilation lowered,
+                     Compilation::Lower(make_model(), OptionsFor(make_model(), {})));
     std::string settings;
     for (const Choice& choice : lowered.plan().choices) {
-      const auto entry = untried.try_emplace({choice.task, choice.knob}, choice.values.begin(), choice.values.end());
-      entry.first->second.erase(choice.value);
+      const Knob fresh{{choice.values.begin(), choice.values.end()}, tuning_};
+      knobs.try_emplace({choice.task, choice.knob}, fresh)
+          .first->second.untried.erase(choice.value);
       absl::StrAppend(&settings, choice.knob, "=", choice.value, " ");
     }
     RETURN_IF_ERROR(InContext(CheckSteps(make_model(), steps), settings));
-    tuning_ = {};
-    for (const auto& [knob, values] : untried) {
-      if (!values.empty()) tuning_.values[knob.first][knob.second] = *values.rbegin();
+
+    const auto next =
+        std::ranges::find_if(knobs, [](const auto& each) { return !each.second.untried.empty(); });
+    if (next == knobs.end()) return absl::OkStatus();
+    tuning_ = next->second.seen_with;
+    for (const auto& [name, knob] : knobs) {
+      if (!knob.untried.empty()) tuning_.values[name.first][name.second] = *knob.untried.rbegin();
     }
-  } while (!tuning_.values.empty());
-  return absl::OkStatus();
+  }
 }
 
 absl::Status Conformance::CheckSteps(Model model, const std::vector<StepLengths>& steps,
