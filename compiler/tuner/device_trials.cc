@@ -1,5 +1,7 @@
 #include "compiler/tuner/device_trials.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <random>
 #include <utility>
@@ -8,6 +10,7 @@
 #include "absl/memory/memory.h"
 #include "base/status.h"
 #include "compiler/plan_checker.h"
+#include "compiler/plan_writer.h"
 #include "ir/text.h"
 #include "runtime/plan/step_shape.h"
 
@@ -35,7 +38,22 @@ Timing Summarize(std::vector<double> seconds) {
   return {median, (seconds.rbegin()[quarter] - seconds[quarter]) / median};
 }
 
+// A plan file with a hole in the place of its weights.
+absl::StatusOr<std::shared_ptr<const PlanFile>> MapHeader(const Plan& plan,
+                                                          const std::string& path) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<AtomicFile> file, AtomicFile::Create(path));
+  RETURN_IF_ERROR(WriteHeader(plan, *file));
+  RETURN_IF_ERROR(file->Commit());
+  return OpenAndUnlink(path);
+}
+
 }  // namespace
+
+absl::StatusOr<std::shared_ptr<const PlanFile>> OpenAndUnlink(const std::string& path) {
+  absl::StatusOr<std::shared_ptr<const PlanFile>> file = PlanFile::Open(path);
+  unlink(path.c_str());
+  return file;
+}
 
 absl::StatusOr<std::unique_ptr<DeviceTrials>> DeviceTrials::Create(
     std::shared_ptr<const PlanFile> untuned, CompileOptions compile, TrialOptions options) {
@@ -44,7 +62,8 @@ absl::StatusOr<std::unique_ptr<DeviceTrials>> DeviceTrials::Create(
   const ModelInfo& model = *untuned->plan().model;
   if (options.context == 0) options.context = model.context_length;
   options.context = std::min(options.context, kDeep + kMaxShortRun);
-  auto trials = absl::WrapUnique(new DeviceTrials(std::move(untuned), std::move(compile), options));
+  auto trials = absl::WrapUnique(
+      new DeviceTrials(std::move(untuned), std::move(compile), std::move(options)));
   RETURN_IF_ERROR(trials->RecordExpectedResults());
   return trials;
 }
@@ -53,14 +72,14 @@ DeviceTrials::DeviceTrials(std::shared_ptr<const PlanFile> untuned, CompileOptio
                            TrialOptions options)
     : untuned_(std::move(untuned)),
       compile_(std::move(compile)),
-      options_(options),
-      tokens_(options.context) {
-  const int shallow = std::min(kShallow, options.context / 4);
+      options_(std::move(options)),
+      tokens_(options_.context) {
+  const int shallow = std::min(kShallow, options_.context / 4);
   for (const int rows : kShallowRows) {
-    if (shallow + rows > options.context) break;
+    if (shallow + rows > options_.context) break;
     probes_.push_back({shallow, {rows, rows <= kMostOutputs ? rows : 1}});
   }
-  if (const int deep = options.context - kMaxShortRun; deep >= kDeepPosition) {
+  if (const int deep = options_.context - kMaxShortRun; deep >= kDeepPosition) {
     for (const int rows : kDeepRows) probes_.push_back({deep, {rows, rows}});
   }
   std::minstd_rand random;
@@ -116,6 +135,8 @@ absl::StatusOr<Plan> DeviceTrials::Compile(const Tuning& tuning) const {
 
 absl::StatusOr<std::unique_ptr<Engine>> DeviceTrials::Load(Plan plan) const {
   KeepWatchedValues(plan);
+  // The stand-in driver looks up each kernel that it loads in the plans that are mapped.
+  ASSIGN_OR_RETURN(const auto header, MapHeader(plan, options_.scratch_path));
   return Engine::Create(
       untuned_->WithPlan(std::move(plan)),
       {.device = options_.device, .context = options_.context, .max_outputs = kMostOutputs});

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "compiler/compile.h"
@@ -17,7 +18,11 @@ struct TrialOptions {
   int device;
   int context;  // No step reaches further. 0 takes the model's own length.
   int repetitions;
+  std::string scratch_path;  // Where a file may lie for a moment.
 };
+
+// The plan stays mapped, and nothing is left behind.
+absl::StatusOr<std::shared_ptr<const PlanFile>> OpenAndUnlink(const std::string& path);
 
 class DeviceTrials final : public Trials {
  public:

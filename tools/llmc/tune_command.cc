@@ -17,16 +17,12 @@
 namespace llmc {
 namespace {
 
-// The weights are packed once, into a file beside the output that loses its name when it is mapped.
 absl::StatusOr<std::shared_ptr<const PlanFile>> CompileUntuned(Model model,
                                                                const CompileOptions& options,
-                                                               const std::string& output) {
-  const std::string path = absl::StrCat(output, ".", getpid(), ".plan");
+                                                               const std::string& path) {
   ASSIGN_OR_RETURN(Compilation compilation, Compilation::Lower(std::move(model), options));
   RETURN_IF_ERROR(compilation.Write(path));
-  absl::StatusOr<std::shared_ptr<const PlanFile>> file = PlanFile::Open(path);
-  unlink(path.c_str());
-  return file;
+  return OpenAndUnlink(path);
 }
 
 size_t CountChangedKnobs(const Tuning& tuning) {
@@ -54,9 +50,11 @@ absl::Status TuneCommand::Run() const {
   if (options.target == Target::kCuda) options.variants = {info.variant};
 
   report(absl::StrCat("Compiling the defaults for ", info.name, " (", info.details, ")"));
-  ASSIGN_OR_RETURN(auto untuned, CompileUntuned(std::move(input), options, output));
-  ASSIGN_OR_RETURN(const auto trials, DeviceTrials::Create(std::move(untuned), options,
-                                                           {device, context, repetitions}));
+  const std::string scratch = absl::StrCat(output, ".", getpid(), ".plan");
+  ASSIGN_OR_RETURN(auto untuned, CompileUntuned(std::move(input), options, scratch));
+  ASSIGN_OR_RETURN(
+      const auto trials,
+      DeviceTrials::Create(std::move(untuned), options, {device, context, repetitions, scratch}));
   ASSIGN_OR_RETURN(const Tuning tuning, Search(*trials, report));
 
   const std::string text =

@@ -1,6 +1,7 @@
 #include "compiler/tuner/device_trials.h"
 
 #include "absl/strings/str_replace.h"
+#include "tests/support/files.h"
 #include "tests/support/random_model.h"
 #include "tests/support/status.h"
 
@@ -14,10 +15,10 @@ TEST(DeviceTrials, TimesAVariantAndRefusesOneThatComputesSomethingElse) {
   ASSERT_OK_AND_ASSIGN(const auto file, CompileAndOpen(std::move(model), options));
   const Choice& choice = file->plan().choices.at(0);
   const Tuning variant{{{choice.task, {{choice.knob, choice.values.at(1)}}}}};
+  const ScratchDirectory directory;
+  const TrialOptions briefly{.context = 1, .repetitions = 1, .scratch_path = directory / "trial"};
   const auto time = [&](const Plan& plan) {
-    const auto trials =
-        DeviceTrials::Create(file->WithPlan(plan), options, {.context = 1, .repetitions = 1})
-            .value();
+    const auto trials = DeviceTrials::Create(file->WithPlan(plan), options, briefly).value();
     return trials->Time(variant, trials->shapes());
   };
 
