@@ -13,6 +13,7 @@ namespace {
 // Up to here, a block for each query head is what fills a GPU.
 constexpr int kMaxRowsWithLoneHeads = 4;
 constexpr int kMaxSplits = 64;
+constexpr int kTiledSplits = 8;
 
 // The query heads that read each key and value together.
 int HeadsTogether(const Heads& shape) {
@@ -40,13 +41,19 @@ void AddDeepRuns(const AttentionTask& task, Lowering& lowering) {
 
 void AddLongRuns(const AttentionTask& task, const MatrixPath& path, Lowering& lowering) {
   const StepRange range{kMaxShortRun + 1, kMaxStepTokens, Condition::kLongRuns | path.condition};
+  const StepRange deep{range.min, kMaxSplitTokens, Condition::kDeepRuns | path.condition};
   if (path.unit && CanTileAttention(*task.shape, *path.unit) &&
       ChooseMatrices(*path.unit, range, lowering)) {
-    return AddTiledAttention(task, *path.unit, range, lowering);
+    AddTiledAttention(task, *path.unit, 1, range, lowering);
+    AddTiledAttention(task, *path.unit, kTiledSplits, deep, lowering);
+    return;
   }
+  // With so few queries to a block, there are blocks enough without splits.
   const int heads = HeadsTogether(*task.shape);
-  AddStreamedAttention(task, {.heads = heads, .tokens = kMaxStreamedQueries / heads}, range,
-                       lowering);
+  for (const StepRange& each : {range, deep}) {
+    AddStreamedAttention(task, {.heads = heads, .tokens = kMaxStreamedQueries / heads}, each,
+                         lowering);
+  }
 }
 
 }  // namespace

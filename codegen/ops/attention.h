@@ -14,14 +14,13 @@ struct StreamedShape {
   int splits = 1;  // The blocks that share out those queries' positions.
 };
 
-// Reads each key and value straight into the registers of the one team that needs it. With several
-// splits, a second launch merges them.
+// Reads each key and value straight into the registers of the one team that needs it.
 void AddStreamedAttention(const AttentionTask& task, const StreamedShape& shape, StepRange range,
                           Lowering& lowering);
 
 // On tensor cores, for many tokens. A large head may not fit the unit's shared memory.
 bool CanTileAttention(const Heads& shape, const MatrixUnit& unit);
-void AddTiledAttention(const AttentionTask& task, const MatrixUnit& unit, StepRange range,
-                       Lowering& lowering);
+void AddTiledAttention(const AttentionTask& task, const MatrixUnit& unit, int splits,
+                       StepRange range, Lowering& lowering);
 
 }  // namespace llmc::simt

@@ -16,12 +16,6 @@ SoftmaxStep AdvanceSoftmax(const Team& team, const Floats& scores, Local& larges
   return step;
 }
 
-Floats PartialAttention::Result() const {
-  Floats result = sums;
-  for (Float& value : result) value = value * (1 / total);
-  return result;
-}
-
 PartialAttention Merge(const std::vector<PartialAttention>& parts) {
   if (parts.size() == 1) return parts[0];
   PartialAttention merged{parts[0].largest, 0, Floats(parts[0].sums.size())};

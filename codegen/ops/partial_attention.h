@@ -26,8 +26,6 @@ struct PartialAttention {
   Float largest;  // The largest score, in base 2.
   Float total;    // Of the weights, each relative to that score's.
   Floats sums;    // Some columns of the sum of the values under those weights.
-
-  Floats Result() const;
 };
 
 PartialAttention Merge(const std::vector<PartialAttention>& parts);

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 #include <numbers>
 #include <vector>
 
 #include "codegen/ops/attention.h"
+#include "codegen/ops/attention_output.h"
 #include "codegen/ops/heads.h"
 #include "codegen/ops/kv_cache.h"
 #include "codegen/ops/partial_attention.h"
@@ -19,17 +19,6 @@ namespace {
 
 // What merging may take of shared memory. Reductions on narrow subgroups need some too.
 constexpr int kMergeBytes = 20 << 10;
-
-// A query head of a token.
-struct Query {
-  Int token;
-  Int head;
-};
-
-// Takes four columns of a query's attention, which are vector `vector` of its head.
-using Sink = absl::FunctionRef<void(const Query&, Int vector, const PartialAttention&)>;
-
-int VectorsOf(const Heads& shape) { return shape.head_size / kVectorLanes; }
 
 class StreamedAttention {
  public:
@@ -73,10 +62,10 @@ class StreamedAttention {
 
   // Teams merge within a subgroup by shuffles, and then through shared memory, a few queries at a
   // time.
-  void Finish(Sink sink) const {
+  void Finish(const AttentionOutput& output) const {
     const Team group(std::max(team_.size(), Team::Subgroup().size()));
     const int groups = kBlockThreads / group.size();
-    const int vectors = VectorsOf(heads_);
+    const int vectors = heads_.head_size / kVectorLanes;
     const int batch =
         LargestDivisor(queries(), std::max(1, kMergeBytes / (groups * (16 * vectors + 8))));
     const Shared<Float> softmaxes(groups * batch, 2);
@@ -102,7 +91,9 @@ class StreamedAttention {
           parts.push_back({softmax[0], softmax[1], sums.Load(item + from * batch * vectors)});
         }
         const Query query = QueryAt(item / vectors + first);
-        If(query.token < rows_.count, [&] { sink(query, item % vectors, Merge(parts)); });
+        If(query.token < rows_.count, [&] {
+          output.Store(query, Block() % shape_.splits, item % vectors * kVectorLanes, Merge(parts));
+        });
       });
     }
   }
@@ -168,70 +159,6 @@ class StreamedAttention {
   std::vector<Locals> sums_;
 };
 
-void StoreResult(const AttentionTask& task, const Query& query, Int vector,
-                 const PartialAttention& attention) {
-  Global<Float>(task.output)
-      .Store(OctetIndex(*task.shape, query.token, query.head, 0) + vector * kVectorLanes,
-             attention.Result());
-}
-
-// What the splits leave for the launch that merges them.
-class SplitScratch {
- public:
-  SplitScratch(const Heads& heads, int splits, StepRange range, Lowering& lowering)
-      : heads_(heads), splits_(splits) {
-    const uint64_t slots = uint64_t{1} * range.max * heads.heads * splits;
-    softmaxes_ = lowering.AddScratch("split softmaxes", slots * 2 * sizeof(float), 0);
-    sums_ = lowering.AddScratch("split sums", slots * heads.head_size * sizeof(float), 0);
-  }
-
-  void Store(const Query& query, Int split, Int vector, const PartialAttention& part) const {
-    const Int slot = SlotOf(query, split);
-    If(vector == 0, [&] { Global<Float>(softmaxes_).Store(slot * 2, {part.largest, part.total}); });
-    Global<Float>(sums_).Store(slot * heads_.head_size + vector * kVectorLanes, part.sums);
-  }
-
-  // A split past the last weighs nothing.
-  PartialAttention Load(const Query& query, Int split, Int vector) const {
-    const Int slot = SlotOf(query, Min(split, splits_ - 1));
-    const Floats softmax = Global<Float>(softmaxes_).Load(slot * 2, 2);
-    return {
-        Select(split < splits_, softmax[0], 2 * kLowestScore), softmax[1],
-        Global<Float>(sums_).Load(slot * heads_.head_size + vector * kVectorLanes, kVectorLanes)};
-  }
-
- private:
-  Int SlotOf(const Query& query, Int split) const {
-    return (query.token * heads_.heads + query.head) * splits_ + split;
-  }
-
-  const Heads& heads_;
-  int splits_;
-  int softmaxes_;
-  int sums_;
-};
-
-// A team merges each vector of the output.
-void AddMerge(const AttentionTask& task, const SplitScratch& scratch, int splits, StepRange range,
-              Lowering& lowering) {
-  const Team team(kMinSubgroupWidth);
-  const int teams = kBlockThreads / team.size();
-  const int vectors = VectorsOf(*task.shape);
-  const int items = task.shape->heads * vectors;
-  lowering.AddKernel({.name = "merge_splits", .range = range, .blocks = CeilDiv(items, teams)},
-                     [&](Rows rows) {
-                       const Int item = Block() * teams + team.index();
-                       const Query query{rows.first, Min(item, items - 1) / vectors};
-                       std::vector<PartialAttention> parts;
-                       for (int first = 0; first < splits; first += team.size()) {
-                         parts.push_back(scratch.Load(query, team.lane() + first, item % vectors));
-                       }
-                       const PartialAttention merged = MergeLanes(Merge(parts), team);
-                       If(team.lane() == 0 && item < items,
-                          [&] { StoreResult(task, query, item % vectors, merged); });
-                     });
-}
-
 }  // namespace
 
 void AddStreamedAttention(const AttentionTask& task, const StreamedShape& shape, StepRange range,
@@ -240,20 +167,13 @@ void AddStreamedAttention(const AttentionTask& task, const StreamedShape& shape,
                         .range = range,
                         .blocks = task.shape->heads / shape.heads * shape.splits,
                         .rows_per_block = shape.tokens};
-  const auto add_kernel = [&](Sink sink) {
-    lowering.AddKernel(spec, [&](Rows rows) {
-      StreamedAttention attention(task, shape, rows);
-      ForEachRun(rows, shape.tokens, [&](const Run& run) { attention.Attend(run); });
-      attention.Finish(sink);
-    });
-  };
-  if (shape.splits == 1) return add_kernel(std::bind_front(StoreResult, std::cref(task)));
-
-  const SplitScratch scratch(*task.shape, shape.splits, range, lowering);
-  add_kernel([&](const Query& query, Int vector, const PartialAttention& part) {
-    scratch.Store(query, Block() % shape.splits, vector, part);
+  const AttentionOutput output(task, shape.splits, range, lowering);
+  lowering.AddKernel(spec, [&](Rows rows) {
+    StreamedAttention attention(task, shape, rows);
+    ForEachRun(rows, shape.tokens, [&](const Run& run) { attention.Attend(run); });
+    attention.Finish(output);
   });
-  AddMerge(task, scratch, shape.splits, range, lowering);
+  output.AddMerge();
 }
 
 }  // namespace llmc::simt

@@ -10,6 +10,7 @@
 #include "codegen/kernel/block_copy.h"
 #include "codegen/kernel/tiles.h"
 #include "codegen/ops/attention.h"
+#include "codegen/ops/attention_output.h"
 #include "codegen/ops/heads.h"
 #include "codegen/ops/kv_cache.h"
 #include "codegen/ops/partial_attention.h"
@@ -24,8 +25,9 @@ constexpr int kMaxBlockHeads = 8;
 constexpr int kMaxHeadForWholePages = 128;
 
 struct TiledShape {
-  TiledShape(const Heads& heads, const MatrixUnit& unit)
-      : block_heads(LargestDivisor(GroupOf(heads), kMaxBlockHeads)),
+  TiledShape(const Heads& heads, const MatrixUnit& unit, int splits = 1)
+      : splits(splits),
+        block_heads(LargestDivisor(GroupOf(heads), kMaxBlockHeads)),
         tokens(kSubgroups * unit.side / block_heads),
         head_tiles(CeilDiv(heads.head_size, kTileColumns)),
         octets(head_tiles * kTileQuarters),
@@ -37,6 +39,9 @@ struct TiledShape {
         shared_bytes(keys * (key_pitch + value_pitch) * 16 +
                      kSubgroups * Tiles::SharedBytes(unit)) {}
 
+  Int FirstHead() const { return Block() / splits * block_heads; }
+
+  int splits;
   int block_heads;
   int tokens;
   int head_tiles;
@@ -61,7 +66,7 @@ class CacheTile {
 
   void Start(Int token, Int first, Int last) {
     const Int page = PageOf(token, first);
-    const Int kv_head = KvHeadOf(heads_, Block() * shape_.block_heads);
+    const Int kv_head = KvHeadOf(heads_, shape_.FirstHead());
     const auto source = [&](Int vector) {
       return cache_.WordIndex(page, Min(first + vector / shape_.octets, last), kv_head,
                               Min(vector % shape_.octets, OctetsOf(heads_) - 1));
@@ -112,29 +117,30 @@ class TiledAttention {
     const Int last = PositionOf(run.end - 1);
     Ints ends(tiles_->own_rows());
     for (int row = 0; row < ends.size(); ++row) ends[row] = run.VisibleEnd(TokenOf(row));
-    keys_.Start(run.first, 0, last);
-    For(0, last + 1, shape_.keys, [&](Int first) {
+    const Int start = Block() % shape_.splits * shape_.keys;
+    const int round = shape_.splits * shape_.keys;
+    If(start <= last, [&] { keys_.Start(run.first, start, last); });
+    For(start, last + 1, round, [&](Int first) {
       keys_.Finish();
       values_.Start(run.first, first, last);
       const std::vector<Floats> weights = Weigh(Score(first, ends));
       values_.Finish();
-      If(first + shape_.keys <= last, [&] { keys_.Start(run.first, first + shape_.keys, last); });
+      If(first + round <= last, [&] { keys_.Start(run.first, first + round, last); });
       Mix(weights);
     });
   }
 
-  void Store() const {
+  void Finish(const AttentionOutput& output) const {
     const Floats totals = kRowOwners.Sum(Read(totals_));
     const Int end_token = Min(rows_.first + shape_.tokens, rows_.count);
     for (int tile = 0; tile < shape_.head_tiles; ++tile) {
       const std::vector<Floats> cells = tiles_->Cells(sums_[tile]);
       for (int row = 0; row < cells.size(); ++row) {
-        const Floats result = PartialAttention{.total = totals[row], .sums = cells[row]}.Result();
         If(TokenOf(row) < end_token, [&] {
           for (int i = 0; i < kOctet; i += 2) {
-            const Cells pair{TokenOf(row) * heads_.heads + HeadOf(row),
-                             tiles_->OwnColumn(i) + tile * kTileColumns, 2, heads_.head_size};
-            pair.Store(task_.output, {result[i], result[i + 1]});
+            output.Store({TokenOf(row), HeadOf(row)}, Block() % shape_.splits,
+                         tiles_->OwnColumn(i) + tile * kTileColumns,
+                         {largest_[row], totals[row], {cells[row][i], cells[row][i + 1]}});
           }
         });
       }
@@ -148,9 +154,7 @@ class TiledAttention {
     return Team::Subgroup().index() * tiles_->rows() + Tiles::OwnRow(row);
   }
   Int TokenOf(int row) const { return rows_.first + QueryOf(row) / shape_.block_heads; }
-  Int HeadOf(int row) const {
-    return Block() * shape_.block_heads + QueryOf(row) % shape_.block_heads;
-  }
+  Int HeadOf(int row) const { return shape_.FirstHead() + QueryOf(row) % shape_.block_heads; }
 
   // Each query is scaled into f16's range, and its scores back out of it.
   void LoadQueries() {
@@ -246,20 +250,22 @@ bool CanTileAttention(const Heads& shape, const MatrixUnit& unit) {
   return TiledShape(shape, unit).shared_bytes <= unit.shared_bytes;
 }
 
-void AddTiledAttention(const AttentionTask& task, const MatrixUnit& unit, StepRange range,
-                       Lowering& lowering) {
-  const TiledShape shape(*task.shape, unit);
+void AddTiledAttention(const AttentionTask& task, const MatrixUnit& unit, int splits,
+                       StepRange range, Lowering& lowering) {
+  const TiledShape shape(*task.shape, unit, splits);
   const KernelSpec spec{.name = "attend_tiles",
                         .range = range,
-                        .blocks = task.shape->heads / shape.block_heads,
+                        .blocks = task.shape->heads / shape.block_heads * splits,
                         .rows_per_block = shape.tokens,
                         .threads = kSubgroups * unit.subgroup_width,
                         .unit = unit};
+  const AttentionOutput output(task, splits, range, lowering);
   lowering.AddKernel(spec, [&](Rows rows) {
     TiledAttention attention(task, shape, unit, rows);
     ForEachRun(rows, shape.tokens, [&](const Run& run) { attention.Attend(run); });
-    attention.Store();
+    attention.Finish(output);
   });
+  output.AddMerge();
 }
 
 }  // namespace llmc::simt

@@ -5,12 +5,15 @@ namespace {
 
 Condition KindOfRuns(const Step& step) {
   bool deep = false;
+  bool long_runs = false;
   for (int first = 0; first < step.token_count; first = step.run_ends[first]) {
     const int end = step.run_ends[first];
-    if (end - first > kMaxShortRun) return Condition::kLongRuns;
+    long_runs |= end - first > kMaxShortRun;
     deep |= step.positions[end - 1] >= kDeepPosition;
   }
-  return deep && step.token_count <= kMaxShortRun ? Condition::kDeepRuns : Condition::kShortRuns;
+  if (deep && step.token_count <= (long_runs ? kMaxSplitTokens : kMaxShortRun))
+    return Condition::kDeepRuns;
+  return long_runs ? Condition::kLongRuns : Condition::kShortRuns;
 }
 
 }  // namespace

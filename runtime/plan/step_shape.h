@@ -8,9 +8,11 @@ namespace llmc {
 
 // A longer run of one sequence's tokens shares keys and values in tiles.
 inline constexpr int kMaxShortRun = 16;
-// A step of at most kMaxShortRun tokens, one of which is at this position or later, splits the
-// positions among blocks. That takes a second launch, to merge them.
+// A step that reaches this position and has too few tokens to fill a GPU splits the positions among
+// blocks. That takes a second launch, to merge them. Too few are kMaxShortRun, or with tiles
+// kMaxSplitTokens.
 inline constexpr int kDeepPosition = 512;
+inline constexpr int kMaxSplitTokens = 128;
 
 // The counts are rounded up with RowBucket. A device adds the conditions that hold of itself.
 StepShape ShapeOf(const Step& step);

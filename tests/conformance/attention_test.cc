@@ -47,18 +47,20 @@ TEST_P(Conformance, AttentionOfManySequencesAtOnce) {
 }
 
 TEST_P(Conformance, AttentionOverALongContext) {
-  EXPECT_OK(CheckSteps(Attention(2, 1, 32), {{512}, {512}, {300}, {1}, {4}}));
+  EXPECT_OK(CheckSteps(Attention(2, 1, 32), {{512}, {512}, {300}, {1}, {4}, {17}, {128}}));
 }
 
 TEST_P(Conformance, AttentionInEveryVariant) {
-  EXPECT_OK(CheckEveryVariant([] { return Attention(4, 1, 40); }, {{1}, {510, 2}, {1, 1}, {3, 4}, {1}}));
+  EXPECT_OK(CheckEveryVariant([] { return Attention(4, 1, 40); },
+                              {{1}, {510, 2}, {1, 1}, {3, 4}, {1}, {70, 3}}));
 }
 
 TEST_P(Conformance, AttentionWithQueriesBeyondTheRangeOfF16) {
   RandomModelBuilder b(/*vocabulary_size=*/64);
   const Value queries = b.Embed(64, kF32Form, /*spread=*/4e4F);
   const Value keys = b.Embed(64, kF32Form, /*spread=*/1e-4F);
-  EXPECT_OK(CheckSteps(b.Finish(b.OutputRows(b.Attend(queries, keys, b.Embed(64), 64))), {{20}, {1}}));
+  EXPECT_OK(
+      CheckSteps(b.Finish(b.OutputRows(b.Attend(queries, keys, b.Embed(64), 64))), {{20}, {1}}));
 }
 
 TEST_P(Conformance, AttentionWithASoftmaxKernel) {
