@@ -69,7 +69,7 @@ class Device {
 
   // From now on, and until it is called with null, every Run and Pop replaces `times` with those of
   // its launches, in order. Timed launches do not overlap.
-  virtual void TimeLaunches(std::vector<LaunchTime>* /*times*/) {}
+  virtual void TimeLaunches(std::vector<LaunchTime>* times) = 0;
 
   // Copies the start of an arena buffer to the host, for inspection.
   virtual absl::Status Read(int buffer, absl::Span<float> out) = 0;
