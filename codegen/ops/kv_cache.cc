@@ -10,6 +10,17 @@ namespace {
 
 constexpr int kOctetWords = kOctet / 2;
 
+// Saturating alone would turn NaN into a number, and hide an overflow from the tokens that follow.
+Ints Saturate(const Floats& values) {
+  constexpr uint32_t kNan = 0x7E00;
+  Ints words = Narrow(Encoding::kF16, values);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Bool is_nan = Int(0x7F800000) < (BitsOf(values[i]) & 0x7FFFFFFF);
+    words[i / 2] = words[i / 2] | Select(is_nan, Int(kNan << (i % 2 * 16)), 0);
+  }
+  return words;
+}
+
 }  // namespace
 
 Int KvCache::WordIndex(Int page, Int position, Int head, Int octet) const {
@@ -28,7 +39,7 @@ void KvCache::Store(const Cells& cells, const Floats& values) const {
     const Int in_head = cells.column % shape_.head_size;
     const Int octet =
         WordIndex(slot / kPageTokens, slot, cells.column / shape_.head_size, in_head / kOctet);
-    Global<Int>(operand_).Store(octet + in_head % kOctet / 2, Narrow(Encoding::kF16, values));
+    Global<Int>(operand_).Store(octet + in_head % kOctet / 2, Saturate(values));
   });
 }
 

@@ -63,6 +63,30 @@ TEST_P(Conformance, AttentionWithQueriesBeyondTheRangeOfF16) {
       CheckSteps(b.Finish(b.OutputRows(b.Attend(queries, keys, b.Embed(64), 64))), {{20}, {1}}));
 }
 
+TEST_P(Conformance, AttentionDoesNotHideAnEarlierTokensOverflow) {
+  constexpr int kSize = 8;
+  RandomModelBuilder b(/*vocabulary_size=*/kSize);
+  const auto column_of_token_0 = [&](float value) {
+    std::vector<float> table(kSize * kSize, 1);
+    table[0] = value;
+    return ir::Lookup(b.Weight(TensorFromValues(table, kSize, kSize)), b.graph().TokenIds());
+  };
+  // The norm of an infinity is NaN.
+  const Value huge = column_of_token_0(1e30F) * column_of_token_0(1e30F);
+  const Value nan = ir::RmsNorm(huge, b.Gain(kSize), 1e-5F);
+  const Value mixed = b.Attend(b.Embed(kSize), b.Embed(kSize) + nan, b.Embed(kSize) + nan, kSize);
+  ASSERT_OK_AND_ASSIGN(const auto file, Compile(b.Finish(b.OutputRows(mixed))));
+  ASSERT_OK_AND_ASSIGN(const auto engine, Engine::Create(file, {}));
+  for (const int count : {3, 20}) {
+    std::vector<int32_t> prompt(count, 1);
+    prompt[1] = 0;
+    EXPECT_THAT(engine->Run({{0, prompt}}), FailsWith("not finite")) << count << " tokens";
+    // What the failed step left in the cache harms no later one.
+    EXPECT_OK(engine->Run({{0, {1}}}).status());
+    engine->Rewind(0, 0);
+  }
+}
+
 TEST_P(Conformance, AttentionWithASoftmaxKernel) {
   EXPECT_OK(CheckSteps(Attention(4, 2, 24), kRaggedSteps, {"flash_attention"}));
 }

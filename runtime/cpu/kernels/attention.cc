@@ -115,7 +115,9 @@ void Weigh(PageScores* scores, const int* visible, int count, int head_size, Sof
     const F32 max = hn::Set(kF32, states[q].max);
     F32 sum = hn::Zero(kF32);
     LLMC_UNROLL for (int i = 0; i < kPageTokens; i += kLanes) {
-      const F32 weights = Exp(hn::Load(kF32, &scores[q].values[i]) - max);
+      const F32 score = hn::Load(kF32, &scores[q].values[i]);
+      // Exp would turn the NaN of an overflow into a number.
+      const F32 weights = hn::Or(Exp(score - max), hn::VecFromMask(kF32, hn::IsNaN(score)));
       hn::Store(weights, kF32, &scores[q].values[i]);
       sum += weights;
     }

@@ -92,14 +92,17 @@ void Copy(const Tile& tile, TileInput a, TileOutput out) {
   }
 }
 
-// Writes kHeadLanes finite values, whatever the input.
+// A key keeps a NaN, so that an overflow reaches the tokens that follow. A value may not: the sums
+// take in a few stale ones, under weights of zero.
+template <bool kKeepsNan>
 HWY_INLINE void StoreSaturated(const float* values, uint16_t* out) {
   const hn::Rebind<hwy::float16_t, decltype(kHeadF32)> halves;
   const auto limit = hn::Set(kHeadF32, kMaxF16);
-  const auto finite =
-      hn::MaxNumber(hn::MinNumber(hn::LoadU(kHeadF32, values), limit), hn::Neg(limit));
+  const auto given = hn::LoadU(kHeadF32, values);
+  auto kept = hn::MaxNumber(hn::MinNumber(given, limit), hn::Neg(limit));
+  if constexpr (kKeepsNan) kept = hn::IfThenElse(hn::IsNaN(given), given, kept);
   const hn::RebindToUnsigned<decltype(halves)> bits;
-  hn::StoreU(hn::BitCast(bits, hn::DemoteTo(halves, finite)), bits, out);
+  hn::StoreU(hn::BitCast(bits, hn::DemoteTo(halves, kept)), bits, out);
 }
 
 HWY_INLINE uint16_t* HeadPageOf(const CacheSlots& out, int row, int head) {
@@ -110,7 +113,7 @@ HWY_INLINE uint16_t* HeadPageOf(const CacheSlots& out, int row, int head) {
 void StoreKeys(const Tile& tile, TileInput a, const CacheSlots& out) {
   ForEachHeadVector(tile, out.head_size, [=](int row, int i, int head, int dimension) HWY_ATTR {
     uint16_t halves[kHeadLanes];
-    StoreSaturated(a[row] + i, halves);
+    StoreSaturated</*kKeepsNan=*/true>(a[row] + i, halves);
     uint16_t* first =
         HeadPageOf(out, row, head) + dimension * kPageTokens + out.slots[row] % kPageTokens;
     LLMC_UNROLL for (int lane = 0; lane < kHeadLanes; ++lane) {
@@ -122,7 +125,8 @@ void StoreKeys(const Tile& tile, TileInput a, const CacheSlots& out) {
 void StoreValues(const Tile& tile, TileInput a, const CacheSlots& out) {
   ForEachHeadVector(tile, out.head_size, [=](int row, int i, int head, int dimension) HWY_ATTR {
     const int position = out.slots[row] % kPageTokens;
-    StoreSaturated(a[row] + i, HeadPageOf(out, row, head) + position * out.head_size + dimension);
+    StoreSaturated</*kKeepsNan=*/false>(
+        a[row] + i, HeadPageOf(out, row, head) + position * out.head_size + dimension);
   });
 }
 
