@@ -22,9 +22,9 @@ enum class WeightOrder : uint8_t {
   // One row and no panel: biases, gains and frequencies.
   kVector,
   // For GPUs: plane after plane; in each, run after run; in each, row after row. A run is what a
-  // row
-  // has of 128 columns, or of one block where that is more; the last may be shorter. So 32 threads
-  // load 512 contiguous bytes of 4-bit codes. A dense row is one run, which is plain row-major.
+  // row has of 128 columns, or of one block where that is more; the last may be shorter. So 32
+  // threads load 512 contiguous bytes of 4-bit codes. A dense row is one run, which is plain
+  // row-major.
   kRuns,
   // For CPUs: block after block; in each, plane after plane; in each, unit after unit, with the
   // same unit of all 16 rows side by side, so that a vector lane owns a row.

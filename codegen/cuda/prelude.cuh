@@ -11,7 +11,7 @@ __device__ __forceinline__ T Load(const u32* base, int index, int offset = 0) {
   return *reinterpret_cast<const T*>(base + index + offset);
 }
 
-// Weights are read once a step, so they are the first to leave the caches. A non-coherent load
+// Decoding reads most weights once, so they are the first to leave the caches. A non-coherent load
 // would not do: the assembler moves those past the dependency wait.
 template <typename T>
 __device__ __forceinline__ T LoadWeights(const u32* base, int index, int offset = 0) {

@@ -84,7 +84,7 @@ enum class Op : uint8_t {
   // The vector of two floats that the integer a holds as f16, low half first. Subnormal f16 values
   // are kept.
   kUnpackHalves,
-  // a * b + c, on integers that each hold two f16. Only with matrices, of either kind.
+  // a * b + c, as written, on integers that each hold two f16. Only with matrices, of either kind.
   kFmaHalves,
 
   kCompose,  // The vector of the 2 or 4 operands, or the cooperative sums that are all a.
@@ -109,20 +109,17 @@ enum class Op : uint8_t {
 
   // Fragments: matrices whose cells lie in known threads of a subgroup of 32, all of which reach
   // these together. Lane 4g + t holds row g, columns 2t and 2t + 1 of each 8 by 8 part, as two
-  // 16-bit
-  // floats in an integer or as two f32.
+  // 16-bit floats in an integer or as two f32.
   //
   // c + a * transpose(b), in f16, or in bf16 if `immediate` is 1. The parts of a (16 by 16) are top
   // left, bottom left, top right, bottom right; of b (8 by 16), left and right; of c, top and
   // bottom.
   kMultiplyFragments,
   // Four parts, each transposed. Row r of part i is the element a of lane 8i + r, in the shared
-  // array
-  // variables[target], of four integers.
+  // array variables[target], of four integers.
   kLoadTransposed,
   // With fragments: starts to copy 16 bytes, addressed as in kLoadGlobal, to element b of the
-  // shared
-  // array variables[destination]. They count as stored at the thread's next kAwaitCopies.
+  // shared array variables[destination]. They count as stored at the thread's next kAwaitCopies.
   kCopyToShared,
   kAwaitCopies,
 

@@ -24,12 +24,6 @@ Team Team::Subgroup() { return Team(Builder::Current().geometry().subgroup_width
 Int Team::lane() const { return Thread() % size_; }
 Int Team::index() const { return Thread() / size_; }
 
-void Team::ForEach(Int count, int max_unroll, absl::FunctionRef<void(Int)> body) const {
-  ForEachRound(count, max_unroll, [&](const Ints& items) {
-    for (const Int item : items) body(item);
-  });
-}
-
 void Team::ForEachRound(Int count, int max_unroll,
                         absl::FunctionRef<void(const Ints&)> body) const {
   // The least unrolling that needs no more rounds than the most would, so that little overshoots.

@@ -23,11 +23,8 @@ class Team {
   Int lane() const;
   Int index() const;  // Among the teams of the block.
 
-  // Shares out the items from 0 to count - 1. Every lane makes the same number of calls, so the
-  // last ones may be for items past the end.
-  void ForEach(Int count, int max_unroll, absl::FunctionRef<void(Int)> body) const;
-
-  // The same, with one call for all the items that a lane has in a round of the loop.
+  // Shares out the items from 0 to count - 1, in rounds of at most `max_unroll` for each lane. All
+  // lanes get as many, so the last ones may lie past the end.
   void ForEachRound(Int count, int max_unroll, absl::FunctionRef<void(const Ints&)> body) const;
 
   // Reductions give every lane the result, over the lanes that are a multiple of `stride` apart: a

@@ -12,6 +12,7 @@
 #include "codegen/kernel/control.h"
 #include "codegen/kernel/dependency_wait.h"
 #include "codegen/ops/lowering.h"
+#include "codegen/ops/segments.h"
 #include "codegen/ops/step_reader.h"
 
 namespace llmc::simt {
@@ -190,6 +191,21 @@ class Recipe final : public Lowering {
   std::vector<Launch> launches_;
 };
 
+// Kernels count a matrix's words in 32 bits.
+absl::Status CheckMatrixSizes(const Task& task) {
+  constexpr int kMaxGibibytes = 8;
+  std::vector<Matrix> matrices;
+  if (const MatmulTask* matmul = task.AsMatmulTask()) matrices = MatricesOf(*matmul);
+  if (const LookupTask* lookup = task.AsLookupTask()) matrices = {*lookup->matrix};
+  for (const Matrix& matrix : matrices) {
+    const WeightLayout layout(matrix.form, WeightOrder::kRuns, matrix.rows, matrix.columns);
+    if (layout.total_bytes() <= int64_t{kMaxGibibytes} << 30) continue;
+    return Unsupported("a GPU takes matrices of up to ", kMaxGibibytes,
+                       " GiB; use narrower --weights, or --target cpu");
+  }
+  return absl::OkStatus();
+}
+
 class GpuBackend final : public Backend {
  public:
   GpuBackend(std::unique_ptr<GpuTarget> target, Tuning tuning)
@@ -200,6 +216,7 @@ class GpuBackend final : public Backend {
   WeightOrder matrix_order() const override { return WeightOrder::kRuns; }
 
   absl::Status Lower(const BoundTask& task, PlanBuilder& builder) override {
+    RETURN_IF_ERROR(CheckMatrixSizes(task.task));
     for (const Recipe& recipe : recipes_) {
       if (recipe.Serves(task)) return recipe.Apply(task, builder);
     }

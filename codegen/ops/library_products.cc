@@ -26,14 +26,13 @@ int AddExpansion(const Matrix& matrix, const Activations& input, ProductSteps st
     const Int team = Block() * kTeams + Thread() / kPanelTeam;
     const Int panel = team / stretches;
     const Int stretch = team % stretches;
-    const Int quarter = Thread() % kQuarters;
     If(team < teams, [&] {
       for (const int half : {0, kHalfPanel}) {
-        const Int row = Thread() % kPanelTeam / kQuarters + half;
-        const WeightRow weights(matrix, panel, row, quarter);
+        const Int row = OwnPanelRow() + half;
+        const WeightRow weights(matrix, panel, row, OwnQuarter());
         const std::vector<Ints> octets = weights.Octets(weights.Fetch(stretch), stretch);
         for (int i = 0; i < octets.size(); ++i) {
-          const Int vector = (stretch * octets.size() + i) * kQuarters + quarter;
+          const Int vector = (stretch * octets.size() + i) * kQuarters + OwnQuarter();
           Global<Int>(expanded).Store(
               (panel * kPanelRows + row) * input.row_words() + vector * kVectorLanes, octets[i]);
         }

@@ -8,8 +8,6 @@
 namespace llmc::simt {
 namespace {
 
-Int OwnQuarter() { return Thread() % kQuarters; }
-
 class ScalarSums final : public PanelSums {
  public:
   ScalarSums(Rows rows, int rows_per_block, int lines)
@@ -67,8 +65,7 @@ class FragmentSums final : public PanelSums {
       const std::vector<Ints> top = lines[i].weights.Octets(lines[i].fetched, stretch);
       const std::vector<Ints> bottom = lines[i + 1].weights.Octets(lines[i + 1].fetched, stretch);
       for (int group = 0; group < sums_.size(); ++group) {
-        const Int row =
-            rows_.Clamp(rows_.first + Thread() % kPanelTeam / kQuarters + group * kHalfPanel);
+        const Int row = rows_.Clamp(rows_.first + OwnPanelRow() + group * kHalfPanel);
         Local* own = &sums_[group][2 * lines[i].index];
         Floats sums = {own[0], own[1], own[2], own[3]};
         for (int octet = 0; octet < top.size(); ++octet) {

@@ -17,6 +17,9 @@ namespace llmc::simt {
 inline constexpr int kPanelTeam = 32;
 inline constexpr int kHalfPanel = kPanelRows / 2;
 
+// The lane's g.
+inline Int OwnPanelRow() { return Thread() % kPanelTeam / kQuarters; }
+
 // What a lane has fetched of a stretch of one of its rows.
 struct Line {
   WeightRow weights;

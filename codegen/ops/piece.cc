@@ -68,9 +68,10 @@ Ints Narrow(Encoding encoding, const Floats& values) {
   return words;
 }
 
+// Not through Fma, which Vulkan lets a driver fold.
 Float NanUnlessFinite(const Floats& values) {
   Float probe = 0;
-  for (const Float value : values) probe = Fma(value, 0, probe);
+  for (const Float value : values) probe = probe + value * 0;
   return probe;
 }
 

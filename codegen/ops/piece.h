@@ -2,6 +2,7 @@
 // form: a piece is eight words of one row.
 #pragma once
 
+#include "codegen/kernel/control.h"
 #include "codegen/kernel/values.h"
 #include "weights/form.h"
 
@@ -15,6 +16,7 @@ constexpr int PieceColumns(bool coded) { return coded ? kCodedPieceColumns : kPi
 
 // A stretch is four pieces side by side, for four neighbouring threads.
 inline constexpr int kQuarters = 4;
+inline Int OwnQuarter() { return Thread() % kQuarters; }
 constexpr int StretchColumns(bool coded) { return kQuarters * PieceColumns(coded); }
 
 // A dense piece is 8 f32 values, and has no factors. A coded one is 32 signed bytes, and:
@@ -37,7 +39,7 @@ Floats Decode(const WeightForm& form, const Piece& weights);
 Floats Widen(Encoding encoding, const Ints& words);
 Ints Narrow(Encoding encoding, const Floats& values);
 
-// Otherwise zero. Rounding and saturating would hide an overflow, so this is added to their scale.
+// Zero if all are finite. Rounding would hide an overflow, so this is added to the scale.
 Float NanUnlessFinite(const Floats& values);
 
 // A quarter of a coded piece of activations: two words, and the factors of the whole piece. Four

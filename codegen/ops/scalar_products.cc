@@ -21,7 +21,6 @@ static_assert(kPatches * kPatches == kBlockThreads && kTile * kQuarters == kBloc
 class Stage {
  public:
   static Int OwnLine() { return Thread() / kQuarters; }
-  static Int OwnQuarter() { return Thread() % kQuarters; }
 
   void Store(const Piece& piece) const {
     const Int index = OwnQuarter() * kPitch + OwnLine();
@@ -57,14 +56,14 @@ class ScalarTile {
   void Multiply(const Product& product, Int block) const {
     const WeightRow own_weights(product.matrix,
                                 block * (kTile / kPanelRows) + Stage::OwnLine() / kPanelRows,
-                                Stage::OwnLine() % kPanelRows, Stage::OwnQuarter());
+                                Stage::OwnLine() % kPanelRows, OwnQuarter());
     const Int own_row = rows_.Clamp(rows_.first + Stage::OwnLine());
     const Bool has_rows = rows_.first + first_row_ < rows_.count;
     Locals sums(kPatch * kPatch);
     For(0, StretchesOf(product.matrix), 1, [&](Int stretch) {
       const Piece weights = own_weights.Unpack(own_weights.Fetch(stretch), stretch);
       const Piece activations =
-          product.input->LoadPiece(own_row, stretch * kQuarters + Stage::OwnQuarter());
+          product.input->LoadPiece(own_row, stretch * kQuarters + OwnQuarter());
       Barrier();
       weights_.Store(weights);
       activations_.Store(activations);

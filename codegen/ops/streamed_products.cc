@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/log/check.h"
 #include "codegen/kernel/control.h"
 #include "codegen/ops/expression.h"
 
@@ -28,6 +29,7 @@ StreamedProducts::StreamedProducts(const MatmulTask& task, const MatvecShape& sh
       matrices_(MostMatrices(task)),
       sums_((shape.fragments ? MakeFragmentSums : MakeScalarSums)(rows, shape.rows_per_block,
                                                                   2 * matrices_)) {
+  CHECK_LE(matrices_, rings_.size());
   ForEachStream([&](const Stream& stream) { Request(stream, 0, stream.slots, OwnSplit()); });
 }
 
@@ -36,8 +38,9 @@ void StreamedProducts::Run(Input input) {
 
   const Shared<Float> partials(shape_.splits * shape_.rows_per_block * matrices_ * pairs(), kPair);
   sums_->Finish([&](Int row, int line, Float sum) {
-    const Int pair = OwnPanel() * kHalfPanel + OwnRow() / kPair + line % 2 * (kHalfPanel / kPair);
-    partials.StoreLane(PartialAt(OwnSplit(), row, line / 2, pair), OwnRow() % kPair, sum);
+    const Int pair =
+        OwnPanel() * kHalfPanel + OwnPanelRow() / kPair + line % 2 * (kHalfPanel / kPair);
+    partials.StoreLane(PartialAt(OwnSplit(), row, line / 2, pair), OwnPanelRow() % kPair, sum);
   });
   Barrier();
   RunEpilogues(partials, input);
@@ -74,7 +77,7 @@ std::vector<Line> StreamedProducts::LinesOf(int segment, InputFormat format,
     const Matrix& matrix = matrices[index / 2];
     if (shape_.FormatFor(matrix.form) != format) continue;
     lines.push_back(
-        {WeightRow(matrix, panel, OwnRow() + index % 2 * kHalfPanel, Thread() % kQuarters), index});
+        {WeightRow(matrix, panel, OwnPanelRow() + index % 2 * kHalfPanel, OwnQuarter()), index});
   }
   return lines;
 }

@@ -66,7 +66,6 @@ class StreamedProducts {
 
   Int OwnSplit() const { return Thread() / kPanelTeam % shape_.splits; }
   Int OwnPanel() const { return Thread() / kPanelTeam / shape_.splits; }
-  static Int OwnRow() { return Thread() % kPanelTeam / kQuarters; }
   int pairs() const { return shape_.panels_per_block() * kPanelRows / 2; }
 
   const MatmulTask& task_;

@@ -176,7 +176,7 @@ class TiledAttention {
         for (Float& value : query[tile]) value = value * (1 / largest);
         octets[tile].push_back(Narrow(Encoding::kF16, query[tile]));
       }
-      scales_.push_back(largest * (task_.scale * std::numbers::log2e_v<float>)+overflow);
+      scales_.push_back(overflow + largest * (task_.scale * std::numbers::log2e_v<float>));
     }
     for (const std::vector<Ints>& tile : octets) queries_.push_back(tiles_->Left(tile));
   }

@@ -13,10 +13,13 @@
 #include "codegen/kernel/tiles.h"
 #include "codegen/ops/cells.h"
 #include "codegen/ops/multipliers.h"
+#include "codegen/ops/running_scale.h"
 #include "codegen/ops/weight_reader.h"
 
 namespace llmc::simt {
 namespace {
+
+static_assert(kQuarters == kTileQuarters);
 
 constexpr int kSubgroups = 4;
 constexpr int kStageOctets = StretchColumns(true) / kOctet;
@@ -41,7 +44,7 @@ int StretchesPerStage(const Matrix& matrix) {
 
 int StagesOf(const Matrix& matrix) { return StretchesOf(matrix) / StretchesPerStage(matrix); }
 
-// Tiles are f16, which holds all of a bf16's digits.
+// Tiles are f16, even for bf16 weights.
 InputFormat FormatFor(const WeightForm& form) { return {Encoding::kF16, form.coded()}; }
 
 // A block's tile of one split of one product. The grid is [split][block of the shares].
@@ -141,6 +144,8 @@ class TiledProducts {
       });
     };
 
+    std::vector<RunningScale> scales(
+        product.matrix.form == kBf16Form ? shape_.weight_tiles * tiles_->own_rows() : 0);
     const Int end = FirstStage(product.matrix, 1);
     start_copies(FirstStage(product.matrix, 0));
     For(FirstStage(product.matrix, 0), end, 1, [&](Int stage) {
@@ -151,8 +156,25 @@ class TiledProducts {
         group.InOwnPart(block, [&](int part, Int own) { RequestWeights(part, own, stage + 1); });
         start_copies(stage + 1);
       });
-      AddStage(Decode(product.matrix, stage, fetched), BufferOf(stage), sums);
+      std::vector<std::vector<Ints>> weights = Decode(product.matrix, stage, fetched);
+      if (!scales.empty())
+        ScaleLines([&](int line) { return scales[line].Narrow(weights[line]); }, sums);
+      AddStage(weights, BufferOf(stage), sums);
     });
+    if (!scales.empty()) ScaleLines([&](int line) { return scales[line].Undo(); }, sums);
+  }
+
+  void ScaleLines(absl::FunctionRef<Float(int line)> factor_of,
+                  const std::vector<Tiles::Sums>& sums) const {
+    for (int i = 0; i < shape_.weight_tiles; ++i) {
+      Floats factors(tiles_->own_rows());
+      for (int own = 0; own < factors.size(); ++own)
+        factors[own] = factor_of(i * tiles_->own_rows() + own);
+      std::vector<Tiles::Sums> own_sums(shape_.row_tiles);
+      for (int tile = 0; tile < own_sums.size(); ++tile)
+        own_sums[tile] = sums[tile * shape_.weight_tiles + i];
+      tiles_->ScaleRows(factors, own_sums);
+    }
   }
 
   // [line][octet]
@@ -162,11 +184,8 @@ class TiledProducts {
     std::vector<std::vector<Ints>> octets(lines.size());
     for (int i = 0; i < StretchesPerStage(matrix); ++i) {
       for (size_t line = 0; line < lines.size(); ++line) {
-        for (Ints octet : lines[line].Octets(fetched, stage * StretchesPerStage(matrix) + i)) {
-          if (matrix.form == kBf16Form)
-            octet = Narrow(Encoding::kF16, Widen(Encoding::kBf16, octet));
+        for (const Ints& octet : lines[line].Octets(fetched, stage * StretchesPerStage(matrix) + i))
           octets[line].push_back(octet);
-        }
         fetched.remove_prefix(lines[line].fetched_words());
       }
     }

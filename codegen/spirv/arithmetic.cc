@@ -95,7 +95,10 @@ Id FmaHalves(Module& module, Id type, Operands operands) {
   Words pairs;
   for (const Id operand : operands)
     pairs.push_back(module.Compute(spv::OpBitcast, pair, {operand}));
-  return module.Compute(spv::OpBitcast, type, {module.ComputeGlsl(GLSLstd450Fma, pair, pairs)});
+  const Id result = module.ComputeGlsl(GLSLstd450Fma, pair, pairs);
+  // Weights are decoded by an exact cancellation, which a driver must not rearrange.
+  module.Annotate(spv::OpDecorate, {result, spv::DecorationNoContraction});
+  return module.Compute(spv::OpBitcast, type, {result});
 }
 
 }  // namespace

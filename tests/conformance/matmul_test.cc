@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "tests/conformance/target_test.h"
 #include "tests/support/random_weights.h"
 
@@ -47,7 +49,23 @@ TEST_P(Conformance, MatmulInEveryVariant) {
 }
 
 TEST_P(Conformance, MatmulOfSixteenBitsInEveryVariant) {
-  EXPECT_OK(CheckEveryVariant([] { return LookupAndProduct("bf16", 650); }, {{1}, {11}, {19}}));
+  // Rows far below and far above f16's range, whose weights grow along the depth.
+  const auto wide_range = [] {
+    constexpr int kRows = 40;
+    constexpr int kDepth = 650;
+    std::vector<float> weights = Decode(RandomTensor(kF32Form, kRows, kDepth, 1, 1));
+    std::vector<float> inverses(kRows);
+    for (int row = 0; row < kRows; ++row) {
+      const int exponent = 3 * row - 60;
+      for (int i = 0; i < kDepth; ++i) weights[row * kDepth + i] *= std::exp2(exponent + i / 200);
+      inverses[row] = std::exp2(-exponent);
+    }
+    RandomModelBuilder b(kRows);
+    const Value matrix = b.Weight(ConvertTo(kBf16Form, TensorFromValues(weights, kRows, kDepth)));
+    return b.Finish(ir::Matmul(b.OutputRows(b.Embed(kDepth)), matrix) *
+                    b.Weight(TensorFromValues(inverses, 1, kRows), /*is_vector=*/true));
+  };
+  EXPECT_OK(CheckEveryVariant(wide_range, {{1}, {11}, {19}}));
 }
 
 // Each is what a library can do by itself.

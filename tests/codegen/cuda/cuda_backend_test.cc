@@ -64,6 +64,13 @@ TEST(CudaBackendTest, RefusesArchitecturesByName) {
   EXPECT_THAT(MakeCudaBackend({90, 91}), FailsWith("cannot compile for sm_91"));
 }
 
+TEST(CudaBackendTest, RefusesAMatrixThatKernelsCannotIndex) {
+  // Coded weights are invented only as they are read, and these never are.
+  const DecoderShape shape{
+      .layers = 0, .width = 12288, .vocabulary = 256000, .form = ParseForm("c8_z0_g32").value()};
+  EXPECT_THAT(KernelsOf(shape, {.weights = kF32Form}), FailsWith("matrices of up to 8 GiB"));
+}
+
 TEST(CudaBackendTest, IsDeterministic) {
   ASSERT_OK_AND_ASSIGN(const auto first, KernelsOf({.layers = 0}, {.variants = {90}}));
   ASSERT_OK_AND_ASSIGN(const auto second, KernelsOf({.layers = 0}, {.variants = {90, 90}}));
