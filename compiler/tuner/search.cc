@@ -32,9 +32,11 @@ struct Variant {
 };
 
 bool Affects(const Choice& choice, const StepShape& shape) {
-  const int rows = shape.rows[choice.extent];
-  return choice.min_rows <= rows && rows <= choice.max_rows &&
-         Holds(choice.conditions, shape.conditions);
+  return IsScheduled({.extent = choice.extent,
+                      .min_rows = choice.min_rows,
+                      .max_rows = choice.max_rows,
+                      .conditions = choice.conditions},
+                     shape);
 }
 
 // The share of a task's time that is saved, if it exceeds the noise. Each step counts alike,

@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 #include "runtime/plan/overlap.h"
+#include "runtime/plan/step_shape.h"
 
 namespace llmc {
 
@@ -40,9 +41,8 @@ absl::Status StepGraph::Capture(const Source& source, const StepShape& shape, Pa
     ASSIGN_OR_RETURN(overlapping, OverlappingLaunches(source.plan, source.memory, shape));
   }
   RETURN_IF_ERROR(CaptureBoundary(pacing));
-  for (int index = 0; index < source.plan.launches.size(); ++index) {
+  for (const int index : ScheduleOf(source.plan, shape)) {
     const Launch& launch = source.plan.launches[index];
-    if (!IsScheduled(launch, shape)) continue;
     const Start start =
         std::ranges::binary_search(overlapping, index) ? Start::kEarly : Start::kInTurn;
     RETURN_IF_ERROR(InContext(

@@ -7,18 +7,10 @@
 #include "absl/strings/str_format.h"
 #include "absl/types/span.h"
 #include "base/status.h"
-#include "runtime/plan/step.h"
+#include "runtime/plan/step_shape.h"
 
 namespace llmc {
 namespace {
-
-std::vector<int> ScheduleOf(const Plan& plan, const StepShape& shape) {
-  std::vector<int> schedule;
-  for (int index = 0; index < plan.launches.size(); ++index) {
-    if (IsScheduled(plan.launches[index], shape)) schedule.push_back(index);
-  }
-  return schedule;
-}
 
 // cuBLASLt promises neither the release nor the wait, so a product overlaps nothing on our account.
 bool IsKernel(const Launch& launch) { return launch.call.AsKernelCall() != nullptr; }

@@ -22,4 +22,12 @@ StepShape ShapeOf(const Step& step) {
   return {{RowBucket(step.token_count), RowBucket(step.output_count)}, KindOfRuns(step)};
 }
 
+std::vector<int> ScheduleOf(const Plan& plan, const StepShape& shape) {
+  std::vector<int> schedule;
+  for (int index = 0; index < plan.launches.size(); ++index) {
+    if (IsScheduled(plan.launches[index], shape)) schedule.push_back(index);
+  }
+  return schedule;
+}
+
 }  // namespace llmc

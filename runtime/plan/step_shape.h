@@ -1,6 +1,8 @@
 // Which of a GPU plan's schedules a step takes.
 #pragma once
 
+#include <vector>
+
 #include "runtime/plan/plan.h"
 #include "runtime/plan/step.h"
 
@@ -16,5 +18,8 @@ inline constexpr int kMaxSplitTokens = 128;
 
 // The counts are rounded up with RowBucket. A device adds the conditions that hold of itself.
 StepShape ShapeOf(const Step& step);
+
+// The indices of the launches that such a step runs, in order.
+std::vector<int> ScheduleOf(const Plan& plan, const StepShape& shape);
 
 }  // namespace llmc

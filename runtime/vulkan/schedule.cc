@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/plan/overlap.h"
+#include "runtime/plan/step_shape.h"
 
 namespace llmc::vulkan {
 namespace {
@@ -31,10 +32,8 @@ std::vector<Submission> ScheduleStep(const Plan& plan, const MemoryLayout& memor
   std::vector<Submission> submissions(1);
   std::vector<Argument> in_flight;
   uint64_t submitted_work = 0;
-  for (int index = 0; index < plan.launches.size(); ++index) {
+  for (const int index : ScheduleOf(plan, shape)) {
     const Launch& launch = plan.launches[index];
-    if (!IsScheduled(launch, shape)) continue;
-
     const uint64_t work = Work(launch, memory, shape.rows);
     if (submitted_work > 0 && submitted_work + work > kWorkPerSubmission) {
       submissions.emplace_back();

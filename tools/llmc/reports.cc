@@ -10,6 +10,7 @@
 #include "ir/text.h"
 #include "nlohmann/json.hpp"
 #include "runtime/plan/step.h"
+#include "runtime/plan/step_shape.h"
 #include "tools/call_name.h"
 #include "tools/table.h"
 
@@ -99,12 +100,10 @@ Json LaunchJson(const Plan& plan, size_t index) {
 }
 
 // On Vulkan, that of a device with no cooperative matrices.
-std::vector<const Launch*> ScheduleOf(const Plan& plan, StepShape shape) {
+std::vector<const Launch*> LaunchesOf(const Plan& plan, StepShape shape) {
   shape.conditions |= Condition::kNoMatrices;
   std::vector<const Launch*> schedule;
-  for (const Launch& launch : plan.launches) {
-    if (IsScheduled(launch, shape)) schedule.push_back(&launch);
-  }
+  for (const int index : ScheduleOf(plan, shape)) schedule.push_back(&plan.launches[index]);
   return schedule;
 }
 
@@ -179,8 +178,8 @@ std::string MemoryReport(const Plan& plan, const MemoryLayout& memory, ReportFor
 }
 
 std::string KernelReport(const Plan& plan, const MemoryLayout& memory, ReportFormat format) {
-  const std::vector<const Launch*> decode = ScheduleOf(plan, {{1, 1}, Condition::kShortRuns});
-  const std::vector<const Launch*> deep = ScheduleOf(plan, {{1, 1}, Condition::kDeepRuns});
+  const std::vector<const Launch*> decode = LaunchesOf(plan, {{1, 1}, Condition::kShortRuns});
+  const std::vector<const Launch*> deep = LaunchesOf(plan, {{1, 1}, Condition::kDeepRuns});
   const StepShape prefill{{kMaxStepTokens, 1}, Condition::kLongRuns};
   uint64_t activation_bytes = 0;
   for (const Launch* launch : decode) {
@@ -192,7 +191,7 @@ std::string KernelReport(const Plan& plan, const MemoryLayout& memory, ReportFor
                  {"deep_decode_launches", deep.size()},
                  {"deep_decode_launches_per_layer", LaunchesPerLayer(plan, deep)},
                  {"decode_activation_bytes", activation_bytes},
-                 {"prefill_launches", ScheduleOf(plan, prefill).size()}};
+                 {"prefill_launches", LaunchesOf(plan, prefill).size()}};
   if (plan.target == Target::kCuda) {
     report["spilling_kernels"] = std::ranges::count_if(plan.kernels, SpillBytes);
   }
