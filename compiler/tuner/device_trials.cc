@@ -61,6 +61,7 @@ absl::StatusOr<std::unique_ptr<DeviceTrials>> DeviceTrials::Create(
   compile.keep_weights = true;
   const ModelInfo& model = *untuned->plan().model;
   if (options.context == 0) options.context = model.context_length;
+  if (model.context_is_fixed) options.context = std::min(options.context, model.context_length);
   options.context = std::min(options.context, kDeep + kMaxShortRun);
   auto trials = absl::WrapUnique(
       new DeviceTrials(std::move(untuned), std::move(compile), std::move(options)));
@@ -157,7 +158,6 @@ absl::Status DeviceTrials::Run(Engine& engine, const Probe& probe,
   const absl::Status status = append(probe.rows.tokens, probe.rows.outputs);
   engine.ObserveLaunches(nullptr);
   RETURN_IF_ERROR(status);
-  // Every trial must make the past of a deeper probe in the same steps.
   engine.Rewind(0, probe.depth);
   return absl::OkStatus();
 }

@@ -63,8 +63,8 @@ absl::StatusOr<Compilation> LowerWithTuning(Model model, CompileOptions options,
   ASSIGN_OR_RETURN(Compilation compilation, Compilation::Lower(std::move(model), options));
   const absl::StatusOr<int> matched = file.Match(compilation.plan());
   RETURN_IF_ERROR(InContext(matched.status(), path));
-  absl::FPrintF(stderr, "%s applies to %d of the model's %d tasks\n", path, *matched,
-                CountTunableTasks(compilation.plan()));
+  absl::FPrintF(stderr, "%s applies to %d of the model's %d tasks, as tuned on %s\n", path,
+                *matched, CountTunableTasks(compilation.plan()), file.device);
   return compilation;
 }
 

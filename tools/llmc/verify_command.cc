@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdio>
+#include <numeric>
 #include <random>
 #include <set>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "base/status.h"
 #include "compiler/plan_checker.h"
 #include "runtime/plan/overlap.h"
+#include "runtime/plan/step_shape.h"
 #include "tools/llmc/commands.h"
 #include "tools/output.h"
 
@@ -16,15 +18,26 @@ namespace {
 
 using Tokens = std::vector<int32_t>;
 
-// A step for each of the plan's schedules, longest first, so that short ones have a past to read.
-std::vector<Tokens> StepsFor(const Plan& plan) {
-  // The CPU picks its kernels as it runs. The first step fills several pages.
-  std::set<int, std::greater<>> sizes = {3 * kPageTokens + 8, 5, 1};
-  for (const Launch& launch : plan.launches) sizes.insert(launch.min_rows);
+// The sizes of steps that reach every launch, one after another in a sequence.
+std::vector<int> SizesFor(const Plan& plan) {
+  std::set<int> shallow = {1, 5};  // The CPU picks its kernels as it runs.
+  std::set<int> deep;
+  for (const Launch& launch : plan.launches) {
+    (Holds(Condition::kDeepRuns, launch.conditions) ? deep : shallow).insert(launch.min_rows);
+  }
+  // The first step fills several pages, so that the others have a past to read.
+  std::vector<int> sizes = {3 * kPageTokens + 8};
+  sizes.insert(sizes.end(), shallow.begin(), shallow.end());
+  const int gap = kDeepPosition - std::reduce(sizes.begin(), sizes.end());
+  if (!deep.empty() && gap > 0) sizes.push_back(gap);
+  sizes.insert(sizes.end(), deep.begin(), deep.end());
+  return sizes;
+}
 
+std::vector<Tokens> StepsFor(const Plan& plan) {
   std::minstd_rand random;
   std::vector<Tokens> steps;
-  for (const int size : sizes) {
+  for (const int size : SizesFor(plan)) {
     const int limit = plan.model->context_is_fixed ? plan.model->context_length : size;
     std::ranges::generate(steps.emplace_back(std::min(size, limit)),
                           [&] { return random() % plan.model->vocabulary_size; });
@@ -78,9 +91,11 @@ absl::Status VerifyCommand::Run() const {
 
   const ModelInfo& model = *file->plan().model;
   const std::vector<Tokens> steps = StepsFor(file->plan());
-  EngineOptions options{
-      .device = device, .threads = threads, .max_outputs = static_cast<int>(steps[0].size())};
-  for (const Tokens& tokens : steps) options.context += static_cast<int>(tokens.size());
+  EngineOptions options{.device = device, .threads = threads};
+  for (const Tokens& tokens : steps) {
+    options.context += static_cast<int>(tokens.size());
+    options.max_outputs = std::max<int>(options.max_outputs, tokens.size());
+  }
   if (model.context_is_fixed) options.context = std::min(options.context, model.context_length);
 
   ASSIGN_OR_RETURN(const auto logits, CheckEveryOp(file, options, steps));

@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "base/status.h"
 #include "nlohmann/json.hpp"
+#include "runtime/plan/step_shape.h"
 #include "runtime/text/generation.h"
 #include "runtime/text/stopwatch.h"
 #include "tools/llmrt/commands.h"
@@ -134,9 +135,13 @@ absl::Status BenchCommand::Run() const {
       LoadEngine(file, plan,
                  {.context = context, .sequences = sequences, .max_outputs = sequences}));
 
+  // A GPU records a schedule when it first needs it, and has others from kDeepPosition on.
+  const bool turns_deep = file->plan().target != Target::kCpu && depth < kDeepPosition &&
+                          depth + generated_tokens > kDeepPosition;
   Test tests[] = {
       {"prefill", &Bench::Prefill, prompt_tokens, /*warm_up_tokens=*/prompt_tokens},
-      {"decode", &Bench::Decode, generated_tokens, std::min(generated_tokens, kQueuedSteps)},
+      {"decode", &Bench::Decode, generated_tokens,
+       turns_deep ? generated_tokens : std::min(generated_tokens, kQueuedSteps)},
   };
   Bench bench(*this, *engine);
   RETURN_IF_ERROR(bench.Prefill(depth).status());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <utility>
 
 #include "absl/memory/memory.h"
@@ -22,13 +23,21 @@ std::string DeviceName(const DeviceInfo& device) {
                       is_software ? " (software: its times say nothing of a GPU)" : "");
 }
 
+// The file need not exist. A path that cannot be resolved fails later, when it is written.
+std::filesystem::path Resolved(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Profile>> Profile::Create(const RunCommand& command,
                                                          const Plan& plan) {
   if (!command.profile_path) return nullptr;
   const std::string& path = *command.profile_path;
-  if (path == command.logits_path) return UsageError("--profile and --logits name the same file");
+  if (command.logits_path && Resolved(path) == Resolved(*command.logits_path)) {
+    return UsageError("--profile and --logits name the same file");
+  }
   RETURN_IF_ERROR(CheckOutputPath(path, {command.plan.path, command.prompt.file.value_or("")},
                                   TraceWriter::kMark));
   ASSIGN_OR_RETURN(const DeviceInfo device, FindDevice(plan.target, command.plan.device));
@@ -132,6 +141,9 @@ absl::Status Profile::Finish() {
   } else {
     absl::FPrintF(stderr, "Bandwidth: not known, since %s\n", bandwidth_.status().message());
   }
+  absl::FPrintF(stderr, "Bytes are computed from the plan. %s\n",
+                plan_.target == Target::kCuda ? "Each time includes the gap before its launch."
+                                              : "Times are measured.");
   PrintTable(prefill_);
   PrintTable(decode_);
   return trace_.Commit();
