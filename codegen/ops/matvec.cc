@@ -53,6 +53,15 @@ std::vector<int> SplitsFor(const MatmulTask& task, int wanted_blocks) {
   return splits;
 }
 
+// A kernel for several forms needs more addresses. With a full ring too, a multiprocessor would
+// hold only one of its blocks.
+int LookaheadFor(const MatmulTask& task, int words) {
+  const std::vector<Matrix> matrices = MatricesOf(task);
+  const bool one_form =
+      std::ranges::count(matrices, matrices[0].form, &Matrix::form) == matrices.size();
+  return one_form ? words : words * 3 / 4;
+}
+
 KernelSpec SpecOf(const MatmulTask& task, const MatvecShape& shape, StepRange range) {
   return {.name = absl::StrCat(shape.fragments ? "matvec_mma" : "matvec", shape.rows_per_block),
           .range = range,
@@ -67,7 +76,7 @@ void AddOneRow(const MatmulTask& task, std::vector<int> forms, Lowering& lowerin
       .fragments = lowering.Choose("one_row_mma", range, std::move(forms)) == 1,
       .rows_per_block = 1,
       .splits = lowering.Choose("one_row_splits", range, SplitsFor(task, kOneRowBlocks)),
-      .lookahead = lowering.Choose("one_row_lookahead", range, {64, 32, 96})};
+      .lookahead = lowering.Choose("one_row_lookahead", range, {LookaheadFor(task, 64), 32, 96})};
   lowering.AddKernel(SpecOf(task, shape, range), [&](Rows rows) {
     StreamedProducts products(task, shape, rows);
     std::map<InputFormat, StagedRow> staged;
@@ -86,7 +95,7 @@ void AddFewRows(const MatmulTask& task, StepRange range, Lowering& lowering) {
       .fragments = fragments,
       .rows_per_block = fragments ? 16 : 8,
       .splits = lowering.Choose("few_rows_splits", range, SplitsFor(task, kFewRowsBlocks)),
-      .lookahead = 32};
+      .lookahead = LookaheadFor(task, 32)};
   ActivationsByFormat input(*task.prologue, range, lowering);
   for (const InputFormat format : FormatsOf(task, shape)) input.In(format);
   lowering.AddKernel(SpecOf(task, shape, range), [&](Rows rows) {

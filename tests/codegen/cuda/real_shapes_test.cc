@@ -107,6 +107,8 @@ TEST_P(RealShapesTest, HasFastKernelsForBothUsualArchitectures) {
     const auto hot = hot_loops.find(kernel.name.substr(0, kernel.name.rfind('_')));
     if (hot == hot_loops.end()) continue;
     seen.insert(hot->first);
+    // Two blocks must fit in a multiprocessor's registers, or a grid takes two waves.
+    EXPECT_LE(2 * kernel.threads * kernel.binaries.back().registers, 1 << 16);
     ExpectHotLoop(kernel, hot->second);
   }
   EXPECT_EQ(seen.size(), hot_loops.size());
