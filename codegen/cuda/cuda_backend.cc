@@ -69,11 +69,9 @@ class CudaTarget final : public GpuTarget {
     }));
     for (Job& job : jobs) {
       std::vector<Binary>& binaries = job.kernel->binaries;
-      // The oldest PTX serves any GPU that has no cubin. The newest gives later ones what the
-      // oldest may lack, such as the dependency wait.
-      const bool keeps_ptx = job.architecture == *architectures_.begin() ||
-                             job.architecture == *architectures_.rbegin();
-      if (keeps_ptx) binaries.push_back(std::move(job.result.ptx));
+      // PTX serves the later GPUs that have no cubin. From the next major version on, its own does.
+      if (!architectures_.contains(job.architecture / 10 * 10 + 10))
+        binaries.push_back(std::move(job.result.ptx));
       binaries.push_back(std::move(job.result.cubin));
     }
     return absl::OkStatus();

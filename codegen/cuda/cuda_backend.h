@@ -9,8 +9,8 @@
 
 namespace llmc {
 
-// Gives each kernel a cubin for each compute capability (by default 80 and 90), and PTX for the
-// oldest of them, which the driver can compile for any later GPU. It needs NVRTC and no GPU.
+// Gives each kernel a cubin for each compute capability (by default 80 and 90), and PTX that the
+// driver can compile for any later GPU. It needs NVRTC and no GPU.
 absl::StatusOr<std::unique_ptr<Backend>> MakeCudaBackend(std::vector<int> architectures,
                                                          const Tuning& tuning = {});
 

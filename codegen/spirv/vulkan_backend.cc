@@ -45,6 +45,13 @@ absl::StatusOr<Kernel> CompileKernel(const KernelVariants& variants,
     const auto* bytes = reinterpret_cast<const uint8_t*>(written.words.data());
     binary.code.assign(bytes, bytes + written.words.size() * sizeof(uint32_t));
   }
+  // Kernels are much of a small model's plan, and most do not depend on the width.
+  const Binary first = kernel.binaries.front();
+  if (std::ranges::count(kernel.binaries, first.code, &Binary::code) ==
+      vulkan::kSubgroupWidths.size()) {
+    kernel.binaries = {first};
+    kernel.binaries[0].variant = vulkan::kAnyWidth;
+  }
   return kernel;
 }
 

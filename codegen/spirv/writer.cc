@@ -53,9 +53,9 @@ class Writer {
   // Not LocalInvocationIndex, whose values Vulkan may deal out to subgroups in any order.
   Id LoadThread() {
     module_.Require(spv::CapabilityGroupNonUniform);
-    const Id first =
-        module_.Compute(spv::OpIMul, IntType(module_),
-                        {LoadBuiltIn(spv::BuiltInSubgroupId), Int(function_.subgroup_width)});
+    const Id first = module_.Compute(
+        spv::OpIMul, IntType(module_),
+        {LoadBuiltIn(spv::BuiltInSubgroupId), LoadBuiltIn(spv::BuiltInSubgroupSize)});
     return module_.Compute(spv::OpIAdd, IntType(module_),
                            {first, LoadBuiltIn(spv::BuiltInSubgroupLocalInvocationId)});
   }

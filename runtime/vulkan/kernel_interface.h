@@ -13,6 +13,8 @@ namespace llmc::vulkan {
 
 // The widths that kernels are written for, from the most preferred.
 inline constexpr std::array<int, 4> kSubgroupWidths = {32, 64, 16, 8};
+// The Binary variant of a kernel that is the same for all of them.
+inline constexpr int kAnyWidth = 0;
 
 // The cooperative matrices that kernels are written for: square, of f16 with f32 sums.
 struct MatrixKind {

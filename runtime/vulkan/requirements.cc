@@ -125,7 +125,9 @@ absl::StatusOr<Requirements> MatchPlanToDevice(const Plan& plan, const PhysicalD
 }
 
 const Binary* FindBinary(const Kernel& kernel, int subgroup_width) {
-  const auto binary = std::ranges::find(kernel.binaries, subgroup_width, &Binary::variant);
+  const auto binary = std::ranges::find_if(kernel.binaries, [&](const Binary& each) {
+    return each.variant == subgroup_width || each.variant == kAnyWidth;
+  });
   return binary == kernel.binaries.end() ? nullptr : &*binary;
 }
 

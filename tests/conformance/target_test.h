@@ -31,13 +31,15 @@ class Conformance : public testing::TestWithParam<Target> {
                           const std::vector<std::string>& disabled_passes = {}) const;
 
   // Checks the steps with each value of each knob that the model's kernels have on this target.
-  absl::Status CheckEveryVariant(absl::FunctionRef<Model()> make_model, const std::vector<StepLengths>& steps);
+  absl::Status CheckEveryVariant(absl::FunctionRef<Model()> make_model,
+                                 const std::vector<StepLengths>& steps);
 
   int variant_ = 0;
   Tuning tuning_;
 
  private:
-  CompileOptions OptionsFor(const Model& model, const std::vector<std::string>& disabled_passes) const;
+  CompileOptions OptionsFor(const Model& model,
+                            const std::vector<std::string>& disabled_passes) const;
 };
 
 // On normally distributed values, int8 activations cost 0.5% to 0.7% of a product, and twice that

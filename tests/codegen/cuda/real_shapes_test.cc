@@ -101,9 +101,9 @@ TEST_P(RealShapesTest, HasFastKernelsForBothUsualArchitectures) {
       binaries.emplace_back(binary.kind, binary.variant);
       EXPECT_EQ(binary.spill_bytes, 0);
     }
-    ASSERT_THAT(binaries, testing::ElementsAre(
-                              std::pair(BinaryKind::kPtx, 80), std::pair(BinaryKind::kCubin, 80),
-                              std::pair(BinaryKind::kPtx, 90), std::pair(BinaryKind::kCubin, 90)));
+    ASSERT_THAT(binaries, testing::ElementsAre(std::pair(BinaryKind::kCubin, 80),
+                                               std::pair(BinaryKind::kPtx, 90),
+                                               std::pair(BinaryKind::kCubin, 90)));
     const auto hot = hot_loops.find(kernel.name.substr(0, kernel.name.rfind('_')));
     if (hot == hot_loops.end()) continue;
     seen.insert(hot->first);

@@ -11,6 +11,7 @@
 #include "base/float16.h"
 #include "codegen/kernel/control.h"
 #include "codegen/kernel/memory.h"
+#include "codegen/kernel/team.h"
 #include "codegen/spirv/spirv_tools.h"
 #include "codegen/spirv/vulkan_backend.h"
 #include "tests/runtime/vulkan/kernel_plan.h"
@@ -165,8 +166,9 @@ TEST(VulkanTargetTest, PlanHoldsEachWidthAndNamesWhatItNeeds) {
   KernelPlan plan;
   plan.AddLaunch([] {
     const Global<Int> words(KernelPlan::kLogits);
-    words.Store(0, Ints(4, Dot4(Thread(), Thread(), 0)));
+    words.Store(0, Ints(4, Dot4(Thread(), Team::Subgroup().lane(), 0)));
   });
+  plan.AddLaunch([] { Global<Int>(KernelPlan::kLogits).Store(0, {Thread()}); });
   ASSERT_OK(plan.Compile());
   EXPECT_EQ(
       plan.plan().required_features,
@@ -181,6 +183,7 @@ TEST(VulkanTargetTest, PlanHoldsEachWidthAndNamesWhatItNeeds) {
     EXPECT_THAT(text, HasSubstr("DenormPreserve 16"));
   }
   EXPECT_EQ(widths, (std::vector{8, 16, 32, 64}));
+  EXPECT_EQ(plan.plan().kernels[1].binaries.size(), 1) << "it is the same for every width";
 }
 
 TEST(VulkanTargetTest, RefusesAnUnusualWidth) {

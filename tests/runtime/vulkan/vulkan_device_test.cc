@@ -182,7 +182,7 @@ TEST_F(VulkanDeviceTest, ChoosesAWidthThatBothPlanAndDeviceHave) {
   EXPECT_EQ(chosen(64, 64, 0)->subgroup_width, 64);
   EXPECT_THAT(chosen(32, 64, 0), FailsWith("cannot fix its subgroup width"));
 
-  std::erase_if(plan.plan().kernels[0].binaries, [](const auto& it) { return it.variant == 32; });
+  plan.plan().kernels[0].binaries[0].variant = 64;
   EXPECT_EQ(chosen(32, 64, VK_SHADER_STAGE_COMPUTE_BIT)->subgroup_width, 64);
   EXPECT_THAT(chosen(32, 32, 0), FailsWith("the plan has no kernels for the subgroup width"));
 }
