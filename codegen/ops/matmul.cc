@@ -45,11 +45,11 @@ void AddManyRows(const MatmulTask& task, const Method& method, ProductSteps step
     if (method.library && AddLibrarySegment(segment, steps)) continue;
     segments.push_back(segment);
     for (const Matrix& matrix : segment.matrices) {
-      const bool by_library = matrix.form.coded() ? method.expands : method.library;
-      (by_library                               ? library
-       : method.unit && matrix.form != kF32Form ? tiled
-                                                : scalar)
-          .push_back(matrix);
+      if (matrix.form.coded() ? method.expands : method.library) {
+        library.push_back(matrix);
+      } else {
+        (method.unit && matrix.form != kF32Form ? tiled : scalar).push_back(matrix);
+      }
     }
   }
   Products products = AddLibraryProducts(library, steps);
@@ -68,8 +68,7 @@ int MaxTiledRows(const MatmulTask& task, const MatrixPath& path, StepRange range
   const std::vector<Matrix> matrices = MatricesOf(task);
   if (!path.unit) return 0;
   if (!lowering.capabilities().has_gemm) {
-    if (std::ranges::all_of(matrices, [](const Matrix& each) { return each.form == kF32Form; }))
-      return 0;
+    if (std::ranges::count(matrices, kF32Form, &Matrix::form) == matrices.size()) return 0;
     return ChooseMatrices(*path.unit, range, lowering) ? kMaxStepTokens : 0;
   }
   std::vector<int> limits = {0};

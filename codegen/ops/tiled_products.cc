@@ -61,7 +61,7 @@ class TiledProducts {
         block_(Block() % shares.blocks()) {}
 
   void Run() {
-    // The first weights are asked for before anything touches the input, and has to wait.
+    // The first weights are asked for first, since whatever touches the input has to wait.
     shares_.InOwnPart(block_, [&](int part, Int block) {
       RequestWeights(part, block, FirstStage(products_[part].matrix, 0));
     });
