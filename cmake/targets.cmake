@@ -43,5 +43,14 @@ function(llmc_test name)
     PROPERTIES ${arg_PROPERTIES})
 endfunction()
 
+# llmc_embed(FILE NAME) writes the text of FILE as a string literal in NAME.inc, so that a program
+# needs no file beside it.
+function(llmc_embed file name)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.inc
+    CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+endfunction()
+
 # Depends on every generated header, which the linter needs before anything is compiled.
 add_custom_target(llmc_generated)
