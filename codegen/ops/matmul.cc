@@ -13,7 +13,6 @@
 namespace llmc::simt {
 namespace {
 
-constexpr int kMaxMatvecRows = 16;
 // Each of these ends a range of tiled steps. The more rows, the less the depth is split.
 constexpr int kTiledRanges[] = {128, kMaxStepTokens};
 // A matrix with more rows is a vocabulary. Its expansion would dwarf the rest of the arena, for
@@ -104,7 +103,7 @@ void AddPath(const MatmulTask& task, const MatrixPath& path, Lowering& lowering)
 
 void Lower(const MatmulTask& task, Lowering& lowering) {
   lowering.NameTask(NameOf(task));
-  AddMatvecs(task, kMaxMatvecRows, lowering);
+  AddMatvecs(task, lowering);
   for (const MatrixPath& path : lowering.capabilities().matrix_paths) AddPath(task, path, lowering);
 }
 

@@ -93,7 +93,7 @@ void AddFewRows(const MatmulTask& task, StepRange range, Lowering& lowering) {
       CanUseFragments(task, lowering) && lowering.Choose("few_rows_mma", range, {1, 0}) == 1;
   const MatvecShape shape{
       .fragments = fragments,
-      .rows_per_block = fragments ? 16 : 8,
+      .rows_per_block = fragments ? kMaxMatvecRows : 8,
       .splits = lowering.Choose("few_rows_splits", range, SplitsFor(task, kFewRowsBlocks)),
       .lookahead = LookaheadFor(task, 32)};
   ActivationsByFormat input(*task.prologue, range, lowering);
@@ -107,13 +107,13 @@ void AddFewRows(const MatmulTask& task, StepRange range, Lowering& lowering) {
 
 }  // namespace
 
-void AddMatvecs(const MatmulTask& task, int max_rows, Lowering& lowering) {
+void AddMatvecs(const MatmulTask& task, Lowering& lowering) {
   std::vector<int> forms;
   if (CanStage(task, /*fragments=*/false, lowering)) forms.push_back(0);
   if (CanUseFragments(task, lowering) && CanStage(task, /*fragments=*/true, lowering))
     forms.push_back(1);
   if (!forms.empty()) AddOneRow(task, forms, lowering);
-  AddFewRows(task, {forms.empty() ? 1 : 2, max_rows}, lowering);
+  AddFewRows(task, {forms.empty() ? 1 : 2, kMaxMatvecRows}, lowering);
 }
 
 }  // namespace llmc::simt

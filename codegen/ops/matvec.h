@@ -5,7 +5,9 @@
 
 namespace llmc::simt {
 
-// Serves the steps of 1 to `max_rows` rows, at most 16.
-void AddMatvecs(const MatmulTask& task, int max_rows, Lowering& lowering);
+inline constexpr int kMaxMatvecRows = 16;
+
+// Serves the steps of 1 to kMaxMatvecRows rows.
+void AddMatvecs(const MatmulTask& task, Lowering& lowering);
 
 }  // namespace llmc::simt
