@@ -12,57 +12,72 @@
 namespace llmc {
 namespace {
 
-constexpr int64_t kPieceBytes = 2 << 20;
+// Linux caches what one aligned write of this size covers as a huge page. A plan that was just
+// compiled then takes few faults to map, and few misses of the TLB to read.
+constexpr int64_t kWindowBytes = 2 << 20;
 // More threads than this only wait for the disk.
 constexpr unsigned kMaxThreads = 8;
 
-struct Piece {
-  Weight* weight;
-  int64_t first_panel;
-  int64_t panels;
+// Some of the bytes of Space::kWeights.
+struct Window {
+  int64_t start;
+  absl::Span<uint8_t> bytes;
 };
 
-std::vector<Piece> SplitIntoPieces(std::vector<Weight>& weights) {
-  std::vector<Piece> pieces;
-  for (Weight& weight : weights) {
-    const WeightLayout layout = LayoutOf(weight);
-    const int64_t step = CeilDiv(kPieceBytes, layout.panel_bytes());
-    for (int64_t first = 0; first < layout.panels(); first += step) {
-      pieces.push_back({&weight, first, std::min(step, layout.panels() - first)});
-    }
-  }
-  return pieces;
-}
-
-absl::Status WritePiece(const Tensor& tensor, const Piece& piece, const AtomicFile& file) {
-  thread_local std::vector<uint8_t> packed;
-  const WeightLayout layout = LayoutOf(*piece.weight);
-  packed.resize(piece.panels * layout.panel_bytes());
+absl::Status PackFinitePanels(const Tensor& tensor, const Weight& weight, int64_t first_panel,
+                              absl::Span<uint8_t> out) {
   // Kernels saturate and round, which could turn such a weight into fluent nonsense.
   bool finite = true;
-  const auto read_and_check = [&](int64_t row, UnpackedRow& out) {
-    tensor.read_row(row, out);
-    finite = finite && IsFinite(tensor.form, out);
+  const auto read_and_check = [&](int64_t row, UnpackedRow& unpacked) {
+    tensor.read_row(row, unpacked);
+    finite = finite && IsFinite(tensor.form, unpacked);
   };
-  PackPanels({tensor.form, tensor.rows, tensor.columns, read_and_check}, layout, piece.first_panel,
-             absl::MakeSpan(packed));
-  if (!finite) {
-    return Invalid("the weight ", piece.weight->name,
-                   " has values that are not finite; the model's file is probably damaged");
-  }
-  std::atomic_ref(piece.weight->checksum) += WeightChecksum(layout, piece.first_panel, packed);
-  return file.WriteAt(
-      kWeightsOffset + piece.weight->offset + piece.first_panel * layout.panel_bytes(), packed);
+  PackPanels({tensor.form, tensor.rows, tensor.columns, read_and_check}, LayoutOf(weight),
+             first_panel, out);
+  if (finite) return absl::OkStatus();
+  return Invalid("the weight ", weight.name,
+                 " has values that are not finite; the model's file is probably damaged");
+}
+
+// A panel that lies in several windows is packed for each, and the first adds its checksum.
+absl::Status PackIntoWindow(const ir::WeightTable& tensors, Weight& weight, const Window& window) {
+  // Counted from the start of the weight.
+  const int64_t window_start = window.start - static_cast<int64_t>(weight.offset);
+  const int64_t begin = std::max<int64_t>(window_start, 0);
+  const int64_t end = std::min<int64_t>(window_start + std::ssize(window.bytes), weight.bytes);
+  if (begin >= end) return absl::OkStatus();
+
+  const WeightLayout layout = LayoutOf(weight);
+  const int64_t panel_bytes = layout.panel_bytes();
+  const int64_t first_panel = begin / panel_bytes;
+  thread_local std::vector<uint8_t> packed;
+  packed.resize(RoundUp(end, panel_bytes) - first_panel * panel_bytes);
+  RETURN_IF_ERROR(
+      PackFinitePanels(tensors.at(weight.name), weight, first_panel, absl::MakeSpan(packed)));
+  std::copy_n(&packed[begin % panel_bytes], end - begin, &window.bytes[begin - window_start]);
+
+  const int64_t first_own = CeilDiv(begin, panel_bytes);
+  std::atomic_ref(weight.checksum) += WeightChecksum(
+      layout, first_own, absl::MakeSpan(packed).subspan((first_own - first_panel) * panel_bytes));
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status WriteWeights(const ir::WeightTable& tensors, std::vector<Weight>& weights,
                           const AtomicFile& file) {
-  const std::vector<Piece> pieces = SplitIntoPieces(weights);
-  return ParallelFor(pieces.size(), kMaxThreads, [&](size_t index) {
-    return WritePiece(tensors.at(pieces[index].weight->name), pieces[index], file);
-  });
+  if (weights.empty()) return absl::OkStatus();
+  const int64_t file_end = kWeightsOffset + weights.back().offset + weights.back().bytes;
+  return ParallelFor(
+      CeilDiv(file_end, kWindowBytes), kMaxThreads, [&](size_t index) -> absl::Status {
+        const int64_t begin = std::max<int64_t>(index * kWindowBytes, kWeightsOffset);
+        const int64_t end = std::min<int64_t>((index + 1) * kWindowBytes, file_end);
+        thread_local std::vector<uint8_t> bytes;
+        bytes.assign(end - begin, 0);
+        const Window window{begin - int64_t{kWeightsOffset}, absl::MakeSpan(bytes)};
+        for (Weight& weight : weights) RETURN_IF_ERROR(PackIntoWindow(tensors, weight, window));
+        return file.WriteAt(begin, bytes);
+      });
 }
 
 absl::Status WriteHeader(const Plan& plan, const AtomicFile& file) {

@@ -7,6 +7,7 @@
 #include "ir/text.h"
 #include "tests/support/files.h"
 #include "tests/support/random_model.h"
+#include "tests/support/random_weights.h"
 #include "tests/support/status.h"
 
 namespace llmc {
@@ -24,6 +25,17 @@ TEST(Compile, APlanRetargetsToWhatItsModelCompilesTo) {
   ASSERT_OK_AND_ASSIGN(const auto file, CompileAndOpen(RandomDecoder(shape), {}));
   ASSERT_OK_AND_ASSIGN(Model model, ImportPlan(file));
   EXPECT_TRUE(PlanBytes(std::move(model), vulkan) == PlanBytes(RandomDecoder(shape), vulkan));
+}
+
+// The file is written in pieces of some megabytes, whose ends fall inside panels.
+TEST(Compile, ALargeWeightIsWrittenWhole) {
+  const Tensor tensor = RandomTensor(kF16Form, 2500, 992, /*spread=*/1, /*seed=*/1);
+  RandomModelBuilder b(tensor.rows);
+  const ir::Value x = b.Project(b.OutputRows(b.Embed(8)), tensor.columns);
+  ASSERT_OK_AND_ASSIGN(const auto file,
+                       CompileAndOpen(b.Finish(ir::Matmul(x, b.Weight(tensor))), {}));
+  EXPECT_OK(file->CheckWeights());
+  EXPECT_TRUE(Decode(WeightsOf(file).at(file->plan().weights.back().name)) == Decode(tensor));
 }
 
 absl::StatusOr<WeightForm> StoredForm(float value, std::optional<WeightForm> requested) {
