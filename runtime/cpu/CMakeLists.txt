@@ -6,5 +6,6 @@ llmc_library(cpu_scratch SOURCES scratch.cc DEPS llmc_finite llmc_schema)
 llmc_library(cpu_runtime
   SOURCES
     anonymous_memory.cc attention_task.cc cpu_device.cc evaluator.cc host.cc invocation.cc
-    matmul_task.cc row_decoder.cc score_tasks.cc tasks.cc thread_pool.cc
+    matmul_grid.cc matmul_task.cc row_decoder.cc score_tasks.cc tasks.cc
+    thread_pool.cc
   DEPS llmc_cpu_kernels llmc_cpu_scratch llmc_plan Threads::Threads)

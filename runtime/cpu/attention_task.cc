@@ -20,15 +20,19 @@ struct QueryBlock {
   int first_token;
   int tokens;
   int first_head;
-  int heads;
+  int cache_heads;
+  int heads;  // For each cache head.
 
-  int size() const { return tokens * heads; }
+  int cache_head_queries() const { return tokens * heads; }
+  int size() const { return cache_heads * cache_head_queries(); }
 
-  // Calls visit(query in the block, token, head).
+  // Calls visit(query in the block, token, head). Those of a cache head are together.
   void ForEach(const auto& visit) const {
     int query = 0;
-    for (int token = first_token; token < first_token + tokens; ++token) {
-      for (int head = first_head; head < first_head + heads; ++head) visit(query++, token, head);
+    for (int first = first_head; first < first_head + cache_heads * heads; first += heads) {
+      for (int token = first_token; token < first_token + tokens; ++token) {
+        for (int head = first; head < first + heads; ++head) visit(query++, token, head);
+      }
     }
   }
 };
@@ -48,18 +52,25 @@ class Attention {
         group_(shape_.heads / shape_.kv_heads),
         block_heads_(std::min(group_, kMaxBlockQueries)) {
     const int block_tokens = kMaxBlockQueries / block_heads_;
+    int most_tokens = 1;
     for (int token = 0; token < invocation.rows;) {
-      token = std::min(token + block_tokens, step_.run_ends[token]);
-      token_starts_[++token_blocks_] = token;
+      const int end = std::min(token + block_tokens, step_.run_ends[token]);
+      most_tokens = std::max(most_tokens, end - token);
+      token_starts_[++token_blocks_] = token = end;
     }
     if (invocation.rows <= kMaxSplitTokens) {
       const int last = *std::max_element(step_.positions, step_.positions + invocation.rows);
       splits_ = SplitsFor(last / kPageTokens + 1);
     }
+    // A page holds its heads side by side, so a block of several reads longer runs of memory.
+    const int spare = shape_.kv_heads * token_blocks_ * splits_ / (2 * invocation.pool.threads());
+    block_cache_heads_ =
+        std::clamp(std::min(block_tokens / most_tokens, spare), 1, shape_.kv_heads);
   }
 
   void Run() const {
-    const int blocks = shape_.kv_heads * CeilDiv(group_, block_heads_) * token_blocks_;
+    const int blocks = CeilDiv(shape_.kv_heads, block_cache_heads_) *
+                       CeilDiv(group_, block_heads_) * token_blocks_;
     invocation_.pool.ParallelFor(blocks * splits_, [&](int item, int /*thread*/) {
       RunSplit(BlockAt(item / splits_), item % splits_);
     });
@@ -76,8 +87,10 @@ class Attention {
     const int head_block = index / token_blocks_;
     const int parts = CeilDiv(group_, block_heads_);
     const int first_in_group = head_block % parts * block_heads_;
+    const int first_cache_head = head_block / parts * block_cache_heads_;
     return {token_starts_[token_block], token_starts_[token_block + 1] - token_starts_[token_block],
-            head_block / parts * group_ + first_in_group,
+            first_cache_head * group_ + first_in_group,
+            std::min(block_cache_heads_, shape_.kv_heads - first_cache_head),
             std::min(block_heads_, group_ - first_in_group)};
   }
 
@@ -127,19 +140,23 @@ class Attention {
     std::fill_n(result.outputs, block.size() * size, 0.0F);
 
     PageScores scores[kMaxBlockQueries];
+    const int count = block.cache_head_queries();
     for (int page = first_page; page < end_page; ++page) {
-      // Memory is faster for two steady streams than for two that take turns, so each product
-      // prefetches half of the next keys and half of the next values.
-      const int next = std::min(page + 1, keys.pages() - 1);
-      const auto with_upcoming = [&](HeadPage current, int offset) {
-        current.upcoming = {keys.Page(next).values + offset, values.Page(next).values + offset};
-        return current;
-      };
-      kernels_.score(queries, block.size(), with_upcoming(keys.Page(page), 0), scores);
-      kernels_.weigh(scores, visible, block.size(), size, result.states, result.outputs);
-      kernels_.mix(scores, block.size(), with_upcoming(values.Page(page), size * kPageTokens / 2),
-                   result.outputs);
-      for (int query = 0; query < block.size(); ++query) visible[query] -= kPageTokens;
+      for (int head = 0; head < block.cache_heads; ++head) {
+        // Each product prefetches what the next one reads.
+        HeadPage own_keys = keys.Page(page, head);
+        HeadPage own_values = values.Page(page, head);
+        own_keys.upcoming = own_values.values;
+        own_values.upcoming = head + 1 < block.cache_heads
+                                  ? keys.Page(page, head + 1).values
+                                  : keys.Page(std::min(page + 1, keys.pages() - 1)).values;
+        const int first = head * count;
+        float* outputs = result.outputs + first * size;
+        kernels_.score(queries + first * size, count, own_keys, scores);
+        kernels_.weigh(scores, visible, count, size, result.states + first, outputs);
+        kernels_.mix(scores, count, own_values, outputs);
+      }
+      for (int query = 0; query < count; ++query) visible[query] -= kPageTokens;
     }
   }
 
@@ -168,6 +185,7 @@ class Attention {
   const AttentionKernels& kernels_ = GetAttentionKernels();
   int group_;  // The query heads of a cache head.
   int block_heads_;
+  int block_cache_heads_ = 1;
   int splits_ = 1;
   int token_blocks_ = 0;
   std::array<int16_t, kMaxStepTokens + 1> token_starts_{};

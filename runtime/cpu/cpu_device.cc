@@ -7,9 +7,11 @@
 #include "hwy/timer.h"
 #include "runtime/cpu/anonymous_memory.h"
 #include "runtime/cpu/host.h"
+#include "runtime/cpu/kernels/instruction_set.h"
 #include "runtime/cpu/scratch.h"
 #include "runtime/cpu/tasks.h"
 #include "runtime/finite.h"
+#include "runtime/read_ahead.h"
 #include "runtime/text/stopwatch.h"
 
 namespace llmc {
@@ -33,6 +35,7 @@ class CpuDevice : public Device {
 
   absl::Status Load(std::shared_ptr<const PlanFile> file, const MemoryLayout& memory) override {
     file_ = std::move(file);
+    PreferHugePages(file_->weights());
     ASSIGN_OR_RETURN(
         arena_, MapAnonymous(memory.arena_bytes + kTilePadding * sizeof(float), PageSize::kHuge));
     // Huge pages would make every layer's cache take megabytes from its first token.
@@ -126,16 +129,19 @@ absl::StatusOr<std::vector<DeviceInfo>> ListCpuDevices() {
   return std::vector<DeviceInfo>{
       {.target = Target::kCpu,
        .name = has_name ? name : "CPU",
-       .details = absl::StrCat(cpu::InstructionSetName(), ", ", host.UsableCores(), " cores"),
+       .details = absl::StrCat(cpu::InstructionSetInUse(), ", ", host.UsableCores(), " cores"),
        .total_bytes = host.TotalMemory()}};
 }
 
-absl::StatusOr<std::unique_ptr<Device>> OpenCpuDevice(int threads) {
+absl::StatusOr<std::unique_ptr<cpu::ThreadPool>> StartCpuThreads(int threads) {
   if (threads < 0 || threads > cpu::kMaxThreads) {
     return Invalid("cannot use ", threads, " threads; choose from 1 to ", cpu::kMaxThreads);
   }
-  ASSIGN_OR_RETURN(std::unique_ptr<cpu::ThreadPool> pool,
-                   cpu::ThreadPool::Create(threads == 0 ? cpu::Host().UsableCores() : threads));
+  return cpu::ThreadPool::Create(threads == 0 ? cpu::Host().UsableCores() : threads);
+}
+
+absl::StatusOr<std::unique_ptr<Device>> OpenCpuDevice(int threads) {
+  ASSIGN_OR_RETURN(std::unique_ptr<cpu::ThreadPool> pool, StartCpuThreads(threads));
   return std::make_unique<cpu::CpuDevice>(std::move(pool));
 }
 

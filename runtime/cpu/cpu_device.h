@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "runtime/cpu/thread_pool.h"
 #include "runtime/device.h"
 
 namespace llmc {
@@ -12,6 +13,7 @@ namespace llmc {
 absl::StatusOr<std::vector<DeviceInfo>> ListCpuDevices();
 
 // 0 threads takes the physical cores that the process may use.
+absl::StatusOr<std::unique_ptr<cpu::ThreadPool>> StartCpuThreads(int threads);
 absl::StatusOr<std::unique_ptr<Device>> OpenCpuDevice(int threads);
 
 }  // namespace llmc

@@ -40,11 +40,6 @@ inline constexpr int kSlabColumns = 256;
 inline constexpr int kStrideColumns = 32;
 inline constexpr int kSlabStrides = kSlabColumns / kStrideColumns;
 
-// For dense weights.
-struct FloatSlab {
-  float values[kSlabColumns];
-};
-
 // For weights whose blocks are one stride.
 struct StrideScaledSlab {
   int8_t codes[kSlabColumns];
@@ -76,7 +71,7 @@ struct GroupScaledSlab : SlabScaledSlab {
 };
 
 constexpr uint64_t SlabBytes(const WeightForm& form) {
-  if (!form.coded()) return sizeof(FloatSlab);
+  if (!form.coded()) return kSlabColumns * sizeof(float);
   if (form.block_size == kSlabColumns) {
     return form.group_size == 16 ? sizeof(GroupScaledSlab) : sizeof(SlabScaledSlab);
   }

@@ -21,9 +21,10 @@ class HeadCache {
 
   int pages() const { return CeilDiv(positions_, kPageTokens); }
 
-  HeadPage Page(int page) const {
-    return {first_ + page_table_[page] * page_values_, head_size_,
-            std::min(kPageTokens, positions_ - page * kPageTokens)};
+  // Of this cache head, or of one that follows it.
+  HeadPage Page(int page, int later_heads = 0) const {
+    return {first_ + page_table_[page] * page_values_ + later_heads * head_size_ * kPageTokens,
+            head_size_, std::min(kPageTokens, positions_ - page * kPageTokens)};
   }
 
  private:

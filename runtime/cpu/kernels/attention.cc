@@ -13,43 +13,68 @@ HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 namespace {
 
+constexpr int kStreams = 2;
+// The sums of the largest tile take three quarters of the registers.
+constexpr int kTileRows = 6;
+constexpr int kTileVectors = kRegisters / 8;
+
 // Some columns of an f16 matrix, as the second factor of a float tile. It prefetches as many values
-// as it reads, half from each of two streams.
-template <int kColumns>
+// as it reads, from several streams.
+template <class D, int kColumns>
 struct HalfColumns {
   Rows<const uint16_t> rows;
-  const uint16_t* ahead[2];
+  Rows<const uint16_t> ahead;  // A row for each stream.
 
   HWY_INLINE void Prefetch(int64_t k) const {
-    constexpr int kBytes = kDepthStep * kColumns / 2 * sizeof(uint16_t);
-    PrefetchBytes<kBytes>(ahead[0] + k * (kColumns / 2));
-    PrefetchBytes<kBytes>(ahead[1] + k * (kColumns / 2));
+    constexpr int kBytes = kDepthStep * kColumns / kStreams * sizeof(uint16_t);
+    LLMC_UNROLL for (int i = 0; i < kStreams; ++i) {
+      PrefetchBytes<kBytes>(ahead[i] + k * (kColumns / kStreams));
+    }
   }
 
-  template <class D>
-  HWY_INLINE hn::Vec<D> Load(D d, int64_t k, int i, int v) const {
-    return LoadF16(d, rows[k + i] + v * hn::Lanes(d));
+  HWY_INLINE hn::Vec<D> Load(int64_t k, int i, int v) const {
+    return LoadF16(D(), rows[k + i] + v * hn::Lanes(D()));
+  }
+
+  template <class V>
+  static HWY_INLINE V MulAdd(V a, V b, V sum) {
+    return hn::MulAdd(a, b, sum);
   }
 };
+
+enum class Output : uint8_t { kReplace, kAdd };
 
 // c (+)= a b, where b is [depth][columns] and `columns` is a multiple of 8.
 template <Output kOutput>
 HWY_INLINE void MultiplyByHalves(Rows<const float> a, int count, Rows<const uint16_t> b, int depth,
-                                 int columns, std::array<const uint16_t*, 2> upcoming,
-                                 Rows<float> c) {
-  ForEachTile<kFloatTileRows>(0, count, [&](int row, auto rows) HWY_ATTR {
+                                 int columns, const uint16_t* upcoming, Rows<float> c) {
+  ForEachTile<kTileRows>(0, count, [&](int row, auto rows) HWY_ATTR {
     int column = 0;
     const auto cover = [&]<class D, size_t kVectors>(D d, hwy::SizeTag<kVectors>) HWY_ATTR {
       constexpr int kColumns = kVectors * hn::MaxLanes(D());
       for (; column + kColumns <= columns; column += kColumns) {
-        const int prefetched = column * depth / 2;
-        const HalfColumns<kColumns> factor{{b.data + column, b.stride},
-                                           {upcoming[0] + prefetched, upcoming[1] + prefetched}};
-        MultiplyFloatTile<decltype(rows)::value, kVectors, kOutput>(
-            d, {a[row], a.stride}, factor, depth, {c[row] + column, c.stride});
+        const HalfColumns<D, kColumns> factor{
+            {b.data + column, b.stride},
+            {upcoming + column * depth / kStreams, columns * depth / kStreams}};
+        constexpr int kRows = decltype(rows)::value;
+        constexpr int kChains = kRows * kVectors <= 2 ? 4 : kRows * kVectors <= 6 ? 2 : 1;
+        FloatTile<kRows, kVectors, hn::Vec<D>, kChains> tile;
+        for (int64_t k = 0; k < depth; k += kDepthStep) {
+          factor.Prefetch(k);
+          tile.AddStep({a[row], a.stride}, factor, k);
+        }
+        LLMC_UNROLL for (int i = 0; i < kRows; ++i) {
+          LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
+            float* out = c[row + i] + column + v * hn::Lanes(d);
+            hn::StoreU(
+                kOutput == Output::kAdd ? tile.Sum(i, v) + hn::LoadU(d, out) : tile.Sum(i, v), d,
+                out);
+          }
+        }
       }
     };
-    cover(kF32, hwy::SizeTag<2>());
+    cover(kF32, hwy::SizeTag<kTileVectors>());
+    if constexpr (kTileVectors > 2) cover(kF32, hwy::SizeTag<2>());
     if constexpr (kLanes >= 8) cover(kHeadF32, hwy::SizeTag<1>());
   });
 }

@@ -5,7 +5,6 @@
 // value in a cache is finite.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <limits>
 
@@ -16,9 +15,8 @@ namespace llmc::cpu {
 struct HeadPage {
   const uint16_t* values;
   int head_size;
-  int positions;  // Those of interest, from the first.
-  // Half of a head's page to prefetch from each, meanwhile.
-  std::array<const uint16_t*, 2> upcoming{values, values};
+  int positions;                      // Those of interest, from the first.
+  const uint16_t* upcoming = values;  // Another head's page to prefetch, meanwhile.
 };
 
 // One query's scores for the positions of a page, or the weights that replace them.

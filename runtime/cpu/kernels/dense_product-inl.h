@@ -1,4 +1,5 @@
-// Multiplies f32 activations by one slab of a panel of dense weights.
+// Multiplies activations by a band of dense weights: in BF16 where the weights are and the
+// processor has a dot product for it, and otherwise in f32.
 #if defined(LLMC_RUNTIME_CPU_KERNELS_DENSE_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LLMC_RUNTIME_CPU_KERNELS_DENSE_PRODUCT_INL_H
 #undef LLMC_RUNTIME_CPU_KERNELS_DENSE_PRODUCT_INL_H
@@ -8,86 +9,115 @@
 
 #include <algorithm>
 
+#include "runtime/cpu/kernels/band-inl.h"
 #include "runtime/cpu/kernels/float_tile-inl.h"
-#include "runtime/cpu/kernels/matmul.h"
-#include "runtime/cpu/kernels/panel-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 
-// A panel's values as the second factor of a float tile. It prefetches kAheadBytes from `ahead` for
-// each step of the depth.
-template <Encoding kEncoding, int kAheadBytes>
-struct DensePanel {
-  const uint8_t* values;
-  const uint8_t* ahead;
-
-  HWY_INLINE void Prefetch(int64_t k) const {
-    PrefetchBytes<kAheadBytes>(ahead + k * (kAheadBytes / kDepthStep));
-  }
-
-  HWY_INLINE F32 Load(decltype(kF32) d, int64_t k, int i, int v) const {
-    if constexpr (kEncoding == Encoding::kF32) {
-      return hn::BitCast(d, LoadWords(values + k * kPanelWordBytes, i, v));
-    } else if constexpr (kEncoding == Encoding::kF16) {
-      return LoadF16(d, values + 2 * ((k + i) * kPanelRows + v * kLanes));
-    } else {
-      const I32 pairs = hn::BitCast(kI32, LoadWords(values + k * (kPanelWordBytes / 2), i / 2, v));
-      return hn::BitCast(d, i % 2 == 0 ? hn::ShiftLeft<16>(pairs) : pairs & hn::Set(kI32, ~0xFFFF));
-    }
-  }
-};
-
 template <WeightForm kForm>
 class DenseProduct {
+  // Whether each float of the tile's factors is really two BF16 values.
+  static constexpr bool kInPairs = HWY_NATIVE_DOT_BF16 && kForm.encoding == Encoding::kBf16;
+  static constexpr int kStrideDepth = kStrideColumns / (kInPairs ? 2 : 1);
+  static constexpr int kSlabDepth = kSlabStrides * kStrideDepth;
+
  public:
-  using Slab = FloatSlab;
-  static constexpr int kTileTokens = kFloatTileRows;
+  struct Slab {
+    float values[kSlabDepth];
+  };
+  // The sums may take three quarters of the registers.
+  static constexpr int kTileTokens = std::min(kRegisters * 3 / 4 / kBandVectors, kWholeTileTokens);
 
   static void StoreSlab(const float* values, int strides, Slab& slab) {
-    std::copy_n(values, strides * kStrideColumns, slab.values);
-  }
-
-  static HWY_INLINE void AddStreams(const Streams& streams, int strides, const Slab* slab) {
-    constexpr int kColumnBytes = kPanelRows * ValueBytes(kForm);
-    // The streams take turns of 512 bytes.
-    constexpr int kTurnColumns = 512 / kColumnBytes;
-    for (int k = 0; k < strides * kStrideColumns; k += kTurnColumns) {
-      for (int i = 0; i < streams.count; ++i) {
-        const uint8_t* values = streams.weights[i] + k * kColumnBytes;
-        const DensePanel<kForm.encoding, kDepthStep * kColumnBytes> panel{
-            values, values + kStreamAheadBytes<kForm>};
-        MultiplyFloatTile<1, kPanelVectors, Output::kAdd>(kF32, {&slab->values[k], 0}, panel,
-                                                          kTurnColumns, {streams.products[i], 0});
+    if constexpr (kInPairs) {
+      for (int k = 0; k < strides * kStrideDepth; k += kLanes) {
+        const auto pairs = hn::OrderedDemote2To(kBf16, hn::LoadU(kF32, values + 2 * k),
+                                                hn::LoadU(kF32, values + 2 * k + kLanes));
+        hn::StoreU(hn::BitCast(kF32, pairs), kF32, slab.values + k);
       }
+    } else {
+      std::copy_n(values, strides * kStrideDepth, slab.values);
     }
   }
 
-  struct Unpacked {
-    HWY_ALIGN float values[kSlabColumns][kPanelRows];
+  struct Packed {
+    HWY_INLINE void Load(Band given, int /*strides*/) { band = given; }
+
+    HWY_INLINE F32 Value(int64_t k, int i, int v) const {
+      constexpr int kRowBytes = kPanelStrideBytes<kForm> / kStrideDepth;
+      if constexpr (kForm.encoding == Encoding::kF16) {
+        return LoadF16(kF32, band.Units<2>((k + i) * kRowBytes, v));
+      } else if constexpr (kForm.encoding == Encoding::kF32 || kInPairs) {
+        return hn::BitCast(kF32, band.Words((k + i) * kRowBytes, v));
+      } else {
+        const I32 pairs = hn::BitCast(kI32, band.Words((k + i / 2 * 2) * kRowBytes, v));
+        return hn::BitCast(kF32,
+                           i % 2 == 0 ? hn::ShiftLeft<16>(pairs) : pairs & hn::Set(kI32, ~0xFFFF));
+      }
+    }
+
+    Band band;
   };
 
-  static HWY_INLINE void Unpack(const uint8_t* weights, int strides, Unpacked& out) {
-    const DensePanel<kForm.encoding, 0> panel{weights, nullptr};
-    for (int k = 0; k < strides * kStrideColumns; k += kDepthStep) {
-      LLMC_UNROLL for (int i = 0; i < kDepthStep; ++i) {
-        LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-          hn::Store(panel.Load(kF32, k, i, v), kF32, &out.values[k + i][v * kLanes]);
+  struct Widened {
+    HWY_INLINE void Load(Band band, int strides) {
+      for (int k = 0; k < strides * kStrideDepth; k += kDepthStep) {
+        LLMC_UNROLL for (int i = 0; i < kDepthStep; ++i) {
+          LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+            values[k + i][v] = Packed{band}.Value(k, i, v);
+          }
         }
       }
     }
-  }
+    HWY_INLINE F32 Value(int64_t k, int i, int v) const { return values[k + i][v]; }
+
+    F32 values[kSlabDepth][kBandVectors];
+  };
+
+  // Widening on the way costs little, if there are registers to spare for it.
+  using Unpacked =
+      std::conditional_t<kRegisters == 16 && kForm.encoding == Encoding::kBf16, Widened, Packed>;
 
   template <int kTokens>
-  static HWY_NOINLINE void AddTile(const Unpacked& weights, int strides, const Slab* slabs,
-                                   float* products) {
-    const DensePanel<Encoding::kF32, kDepthStep * kTokens * sizeof(float)> panel{
-        reinterpret_cast<const uint8_t*>(weights.values),
-        reinterpret_cast<const uint8_t*>(slabs + kTokens)};
-    MultiplyFloatTile<kTokens, kPanelVectors, Output::kAdd>(kF32, {slabs->values, kSlabColumns},
-                                                            panel, strides * kStrideColumns,
-                                                            {products, kProductStride});
-  }
+  class Tile {
+   public:
+    // Memory is fastest in turns of a few lines, but each turn of a stream reloads the sums.
+    static constexpr int kStrideSteps = kTokens == 1 ? 4 : 2;
+
+    // GCC would compile a default one for the wrong instruction set.
+    HWY_INLINE Tile() {}  // NOLINT(modernize-use-equals-default)
+
+    template <class Weights>
+    HWY_INLINE void AddStep(const Weights& weights, const Slab* slabs, int64_t step,
+                            BandTotals* /*totals*/) {
+      constexpr int kDepth = kStrideDepth / kStrideSteps;
+      LLMC_UNROLL for (int k = 0; k < kDepth; k += kDepthStep) {
+        sums_.AddStep({slabs->values, kSlabDepth}, Factor<Weights>{weights}, step * kDepth + k);
+      }
+    }
+
+    HWY_INLINE void Finish(const auto& /*weights*/, const Slab* /*slabs*/, BandTotals* totals) {
+      LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
+        LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) totals[t][v] += sums_.Sum(t, v);
+      }
+    }
+
+   private:
+    FloatTile<kTokens, kBandVectors, F32> sums_;
+  };
+
+ private:
+  template <class Weights>
+  struct Factor {
+    HWY_INLINE F32 Load(int64_t k, int i, int v) const { return weights.Value(k, i, v); }
+
+    static HWY_INLINE F32 MulAdd(F32 a, F32 b, F32 sum) {
+      return kInPairs ? MulAddBf16Pairs(a, b, sum) : hn::MulAdd(a, b, sum);
+    }
+
+    const Weights& weights;
+  };
 };
 
 }  // namespace llmc::cpu::HWY_NAMESPACE

@@ -178,8 +178,6 @@ const ElementwiseKernels* AllElementwiseKernels() {
   return &kKernels;
 }
 
-int64_t CompiledTarget() { return HWY_TARGET; }
-
 }  // namespace
 }  // namespace llmc::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -188,13 +186,10 @@ HWY_AFTER_NAMESPACE();
 namespace llmc::cpu {
 
 HWY_EXPORT(AllElementwiseKernels);
-HWY_EXPORT(CompiledTarget);
 
 const ElementwiseKernels& GetElementwiseKernels() {
   return *HWY_DYNAMIC_DISPATCH(AllElementwiseKernels)();
 }
-
-const char* InstructionSetName() { return hwy::TargetName(HWY_DYNAMIC_DISPATCH(CompiledTarget)()); }
 
 }  // namespace llmc::cpu
 #endif

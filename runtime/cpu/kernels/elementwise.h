@@ -53,7 +53,4 @@ struct ElementwiseKernels {
 
 const ElementwiseKernels& GetElementwiseKernels();
 
-// The name of the instruction set that all the microkernels use on this processor.
-const char* InstructionSetName();
-
 }  // namespace llmc::cpu

@@ -1,4 +1,4 @@
-// The register tiles of integer dot products between unsigned weight codes and signed activations.
+// The register tiles of integer dot products between weight codes and signed activations.
 //
 // Most instruction sets add four byte products straight into 32 bits. AVX2 can only add two, into
 // 16 bits, and widening costs as much as multiplying. So there sums stay in 16 bits for a whole
@@ -12,20 +12,17 @@
 
 #include <cstring>
 
-#include "runtime/cpu/kernels/panel-inl.h"
+#include "runtime/cpu/kernels/codes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 
 inline constexpr bool kNarrowSums = HWY_TARGET == HWY_AVX2;
-inline constexpr int kIntegerTileTokens = 8 / kPanelVectors;
-
-// A stride's share of the activations of the tile that comes next.
-template <int kTokens, class Slab>
-HWY_INLINE void PrefetchNextTile(const Slab* slabs, int64_t stride) {
-  constexpr int kBytes = kTokens * sizeof(Slab) / kSlabStrides;
-  PrefetchBytes<kBytes>(reinterpret_cast<const uint8_t*>(slabs + kTokens) + stride * kBytes);
-}
+// Scaling a 16-bit sum is one instruction on x86, so a group's is kept that small with VNNI too.
+inline constexpr bool kShortGroupSums = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
+// The sums take half of the registers.
+inline constexpr int kIntegerTileTokens = kRegisters / 2 / kBandVectors;
+static_assert(kWholeTileTokens % kIntegerTileTokens == 0);
 
 template <class D>
 HWY_INLINE hn::Vec<D> BroadcastWord(D d, const void* bytes) {
@@ -36,39 +33,53 @@ HWY_INLINE hn::Vec<D> BroadcastWord(D d, const void* bytes) {
 
 // A sum of products: in 32 bits, or as two 16-bit halves that Widen adds.
 using Sum = std::conditional_t<kNarrowSums, I16, I32>;
-inline constexpr hn::DFromV<Sum> kSum;
 
 HWY_INLINE I32 Widen(I32 sum) { return sum; }
 HWY_INLINE I32 Widen(I16 sum) { return hn::WidenMulPairwiseAdd(kI32, sum, hn::Set(kI16, 1)); }
-HWY_INLINE I32 WidenTimes(I32 sum, I32 factor) { return sum * factor; }
-HWY_INLINE I32 WidenTimes(I16 sum, I16 factors) {
-  return hn::WidenMulPairwiseAdd(kI32, sum, factors);
+
+// Adds to each lane of `total` the products of its two halves of `a` and of `b`.
+HWY_INLINE I32 AddPairProducts(I32 total, I16 a, I16 b) {
+#if HWY_ARCH_X86
+  I32 unused = hn::Zero(kI32);
+  return hn::ReorderWidenMulAccumulate(kI32, a, b, total, unused);
+#else
+  return total + hn::WidenMulPairwiseAdd(kI32, a, b);
+#endif
+}
+
+// Adds the products of a quad of each row with the same four activations, or starts the sums with
+// them.
+HWY_INLINE void AddQuad(const U8 (&weights)[kBandVectors], I8 values, bool starts,
+                        Sum (&sums)[kBandVectors]) {
+#if HWY_TARGET == HWY_AVX2
+  I16 pairs[kBandVectors];
+  LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+    pairs[v] = Pinned(hn::SatWidenMulPairwiseAdd(kI16, weights[v], values));
+  }
+  LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+    sums[v] = starts ? pairs[v] : Pinned(sums[v] + pairs[v]);
+  }
+#else
+  const hn::ScalableTag<std::conditional_t<HWY_ARCH_X86, uint8_t, int8_t> > codes;
+  LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+    const I32 sum = starts ? hn::Zero(kI32) : sums[v];
+    sums[v] = Pinned(hn::SumOfMulQuadAccumulate(kI32, hn::BitCast(codes, weights[v]), values, sum));
+  }
+#endif
 }
 
 // Sums kQuads quads of a stride from `first_quad`, which must fold to a constant.
 template <int kQuads, int kTokens, class Codes, class Slab>
 HWY_INLINE void SumQuads(const Codes& codes, const Slab* slabs, int64_t stride, int first_quad,
-                         Sum (&sums)[kTokens][kPanelVectors]) {
-  LLMC_UNROLL for (int i = 0; i < kQuads; ++i) {
-    const int quad = first_quad + i;
-    U8 weights[kPanelVectors];
-    LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) weights[v] = codes.Quad(quad, v);
+                         Sum (&sums)[kTokens][kBandVectors]) {
+  LLMC_UNROLL for (int quad = 0; quad < kQuads; ++quad) {
+    const int64_t column = stride * kStrideColumns + 4 * (first_quad + quad);
+    U8 weights[kBandVectors];
+    LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+      weights[v] = codes.Quad(stride, first_quad + quad, v);
+    }
     LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
-      const auto values = BroadcastWord(kI8, &slabs[t].codes[stride * kStrideColumns + 4 * quad]);
-#if HWY_TARGET == HWY_AVX2
-      I16 pairs[kPanelVectors];
-      LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        pairs[v] = Pinned(hn::SatWidenMulPairwiseAdd(kI16, weights[v], values));
-      }
-      LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        sums[t][v] = i == 0 ? pairs[v] : Pinned(sums[t][v] + pairs[v]);
-      }
-#else
-      LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        const I32 sum = i == 0 ? hn::Zero(kI32) : sums[t][v];
-        sums[t][v] = Pinned(hn::SumOfMulQuadAccumulate(kI32, weights[v], values, sum));
-      }
-#endif
+      AddQuad(weights, BroadcastWord(kI8, &slabs[t].codes[column]), /*starts=*/quad == 0, sums[t]);
     }
   }
 }
@@ -78,28 +89,28 @@ HWY_INLINE void SumQuads(const Codes& codes, const Slab* slabs, int64_t stride, 
 // scale of their own, and that wins back the precision.
 template <int kTokens, class Codes>
 HWY_INLINE void SumBytes(const Codes& codes, const FinelyScaledSlab* slabs, int64_t stride,
-                         I32 (&sums)[kTokens][kPanelVectors]) {
+                         I32 (&sums)[kTokens][kBandVectors]) {
   LLMC_UNROLL for (int quad = 0; quad < kStrideQuads; quad += 2) {
-    U8 weights[2][kPanelVectors];
+    U8 weights[2][kBandVectors];
     LLMC_UNROLL for (int i = 0; i < 2; ++i) {
-      LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        weights[i][v] = codes.Quad(quad + i, v);
+      LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+        weights[i][v] = codes.Quad(stride, quad + i, v);
       }
     }
     LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
-      I16 fours[kPanelVectors];
+      I16 fours[kBandVectors];
       LLMC_UNROLL for (int i = 0; i < 2; ++i) {
         const auto values =
             BroadcastWord(kI8, &slabs[t].codes[stride * kStrideColumns + 4 * (quad + i)]);
-        LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+        LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
           const I16 pairs = hn::SatWidenMulPairwiseAdd(kI16, weights[i][v], values);
           fours[v] = Pinned(i == 0 ? pairs : fours[v] + pairs);
         }
       }
       const I16 factors = BroadcastWord(kI16, &slabs[t].multipliers[stride * kStrideQuads + quad]);
-      LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        const I32 wide = WidenTimes(fours[v], factors);
-        sums[t][v] = Pinned(quad == 0 ? wide : sums[t][v] + wide);
+      LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+        const I32 sum = quad == 0 ? hn::Zero(kI32) : sums[t][v];
+        sums[t][v] = Pinned(AddPairProducts(sum, fours[v], factors));
       }
     }
   }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "runtime/cpu/kernels/rows.h"
 #include "weights/layout.h"
 
 namespace llmc::cpu {
@@ -14,18 +15,19 @@ struct Activations {
   int columns;
 };
 
-inline constexpr int kMaxStripPanels = 4;
-inline constexpr int kMaxStripTokens = 128;
-// In floats. An odd number of cache lines spreads a panel's products over the whole cache.
-inline constexpr int kProductStride = (kMaxStripPanels + 1) * kPanelRows;
+// Every kernel's tile divides this many panels, and an integer kernel's this many tokens.
+inline constexpr int kWholeTilePanels = 2;
+inline constexpr int kWholeTileTokens = 8;
 
-// A strip for one token may be this wide, so that it streams from memory without a break.
-inline constexpr int kMaxSingleTokenPanels = 64;
+inline constexpr int kMaxStripTokens = 128;
+
+// A core's hardware prefetcher keeps more loads in flight for several streams than software can for
+// one, so a thread reads this many distant panels at once.
+inline constexpr int kMaxStreams = 4;
 
 // Consecutive panels of a matrix in WeightOrder::kLanes, and the tokens to multiply by them.
 struct Strip {
-  const uint8_t* matrix;
-  int first_panel;
+  const uint8_t* weights;
   int panels;
   int first_token;
   int tokens;
@@ -34,8 +36,8 @@ struct Strip {
 struct MatmulKernels {
   // Stores one token's activations. `row` is padded with zeros to a multiple of 32.
   void (*store_row)(const float* row, int token, const Activations& activations);
-  // Sets products[token in strip * kProductStride + row in strip]. They are aligned to 64 bytes.
-  void (*multiply)(const Strip& strip, const Activations& activations, float* products);
+  // Sets products[token in strip][row in strip]. They are aligned to 64 bytes.
+  void (*multiply)(const Strip& strip, const Activations& activations, Rows<float> products);
 };
 
 // The form is one of kForms.

@@ -31,9 +31,10 @@ HWY_INLINE F32 Reach(F32 sum, F32 magnitude) {
   return hn::Set(kF32, 0.5F) * (magnitude + hn::Abs(sum));
 }
 
-// Adds up the lanes whose columns share a 16-bit sum on AVX2: of every four columns, the first two
+// Adds up the lanes whose columns share a 16-bit sum. On AVX2, of every four columns, the first two
 // share one and the last two another.
 HWY_INLINE F32 SharedTotals(F32 lanes) {
+  if constexpr (!kNarrowSums) return hn::SumOfLanes(kF32, lanes);
   const F32 pairs = lanes + hn::Reverse2(kF32, lanes);
   return pairs + hn::ReverseBlocks(kF32, pairs);
 }
@@ -42,7 +43,8 @@ HWY_INLINE F32 SharedTotals(F32 lanes) {
 // the rare case that a group's sums would then overflow.
 template <WeightForm kForm, int kCount = kForm.block_size>
 HWY_INLINE float BlockMagnitude(const float* values) {
-  constexpr int kSharing = kForm.group_size / 2;
+  constexpr bool kIsShort = kNarrowSums || (kShortGroupSums && kForm.group_scale_bits != 0);
+  constexpr int kSharing = kForm.group_size / (kNarrowSums ? 2 : 1);
   constexpr float kLimit = NarrowSumLimit(kForm.code_bits, kSharing);
   F32 largest = hn::Zero(kF32);
   for (int group = 0; group < kCount; group += kForm.group_size) {
@@ -54,7 +56,7 @@ HWY_INLINE float BlockMagnitude(const float* values) {
       sum += x;
       magnitude += hn::Abs(x);
     }
-    if constexpr (kNarrowSums && kSharing * kMaxCode > kLimit) {
+    if constexpr (kIsShort && kSharing * kMaxCode > kLimit) {
       const F32 reach = Reach(SharedTotals(sum), SharedTotals(magnitude));
       largest = hn::Max(largest, reach * hn::Set(kF32, kMaxCode / kLimit));
     }
@@ -88,8 +90,8 @@ HWY_INLINE int32_t SumOf(const I32* vectors) {
 // Scales are found in a loop of their own, so that their long dependency chains overlap.
 template <WeightForm kForm>
 void Quantize(const float* values, int strides, StrideScaledSlab& slab) {
-  static_assert(!kForm.has_min || UnsignedZeroPoint(kForm) == 0);
-  constexpr int kOffsetFactor = kForm.has_min ? -1 : -UnsignedZeroPoint(kForm);
+  static_assert(!kForm.has_min || DotZeroPoint(kForm) == 0);
+  constexpr int kOffsetFactor = kForm.has_min ? -1 : -DotZeroPoint(kForm);
   float inverse_scales[kSlabStrides];
   for (int stride = 0; stride < strides; ++stride) {
     const float magnitude = BlockMagnitude<kForm>(values + stride * kStrideColumns);
@@ -149,7 +151,7 @@ void Quantize(const float* values, GroupScaledSlab& slab) {
   for (int group = 0; group < kGroups; ++group) {
     const float ratio = std::min(kMaxMultiplier, std::ceil(magnitudes[group] / unit));
     multipliers[group] = std::max(1, static_cast<int>(ratio));
-    slab.multipliers[group] = multipliers[group] * (kNarrowSums ? 0x10001 : 1);
+    slab.multipliers[group] = multipliers[group] * (kShortGroupSums ? 0x10001 : 1);
   }
   RoundGroups<kForm>(
       values, [&](int group) { return kMaxCode / (unit * static_cast<float>(multipliers[group])); },
@@ -213,7 +215,7 @@ void Quantize(const float* values, int strides, FinelyScaledSlab& slab) {
     LLMC_UNROLL for (int v = 0; v < kStrideVectors; ++v) {
       codes[v] *= ForColumns(multipliers[stride], v);
     }
-    slab.offsets[stride] = slab.scales[stride] * -UnsignedZeroPoint(kForm) *
+    slab.offsets[stride] = slab.scales[stride] * -DotZeroPoint(kForm) *
                            static_cast<float>(SumOf<kStrideVectors>(codes));
   }
 }

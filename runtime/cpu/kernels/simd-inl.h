@@ -26,17 +26,20 @@ inline constexpr hn::ScalableTag<int32_t> kI32;
 inline constexpr hn::ScalableTag<int16_t> kI16;
 inline constexpr hn::ScalableTag<int8_t> kI8;
 inline constexpr hn::ScalableTag<uint8_t> kU8;
+inline constexpr hn::ScalableTag<hwy::bfloat16_t> kBf16;
 // For work within a head, whose size is only known to be a multiple of 8.
 inline constexpr hn::CappedTag<float, 8> kHeadF32;
 
 using F32 = hn::Vec<decltype(kF32)>;
 using I32 = hn::Vec<decltype(kI32)>;
 using I16 = hn::Vec<decltype(kI16)>;
+using I8 = hn::Vec<decltype(kI8)>;
 using U8 = hn::Vec<decltype(kU8)>;
 
 inline constexpr int kLanes = hn::MaxLanes(kF32);
 inline constexpr int kHeadLanes = hn::MaxLanes(kHeadF32);
 inline constexpr int kCacheLine = 64;
+inline constexpr int kRegisters = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
 
 // Fixes the point at which a value is computed. GCC would otherwise reorder a tile's sums
 // until they no longer fit in registers.
@@ -44,8 +47,17 @@ template <class V>
 HWY_INLINE V Pinned(V vector) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
   asm volatile("" : "+v"(vector.raw));
+#elif HWY_TARGET_IS_NEON
+  asm volatile("" : "+w"(vector.raw));
 #endif
   return vector;
+}
+
+template <class V, int kRows, int kVectors>
+HWY_INLINE void Clear(V (&tile)[kRows][kVectors]) {
+  LLMC_UNROLL for (int row = 0; row < kRows; ++row) {
+    LLMC_UNROLL for (int v = 0; v < kVectors; ++v) tile[row][v] = hn::Zero(hn::DFromV<V>());
+  }
 }
 
 // Within 7e-6 of the exact value up to 88, and exactly 0 from -88 down.

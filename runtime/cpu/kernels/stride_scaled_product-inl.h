@@ -1,4 +1,4 @@
-// Multiplies int8 activations by a slab of weights that have a floating-point scale for each
+// Multiplies int8 activations by a band of weights that have a floating-point scale for each
 // stride.
 #if defined(LLMC_RUNTIME_CPU_KERNELS_STRIDE_SCALED_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LLMC_RUNTIME_CPU_KERNELS_STRIDE_SCALED_PRODUCT_INL_H
@@ -7,7 +7,6 @@
 #define LLMC_RUNTIME_CPU_KERNELS_STRIDE_SCALED_PRODUCT_INL_H
 #endif
 
-#include "runtime/cpu/kernels/matmul.h"
 #include "runtime/cpu/kernels/quantize-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,62 +24,60 @@ class StrideScaledProduct {
     Quantize<kForm>(values, strides, slab);
   }
 
-  static HWY_INLINE void AddStreams(const Streams& streams, int strides, const Slab* slab) {
-    for (int64_t stride = 0; stride < strides; ++stride) {
-      for (int i = 0; i < streams.count; ++i) {
-        const uint8_t* block = streams.weights[i] + stride * kPanelStrideBytes<kForm>;
-        PrefetchBytes<kPanelStrideBytes<kForm>>(block + kStreamAheadBytes<kForm>);
-        BlockScale scales[kPanelVectors];
-        LoadBlockScales<kForm>(block, scales);
-        AddStride<1>(PackedStride<kForm>(block, 0), scales, slab, stride, streams.products[i]);
-      }
+  struct Packed {
+    HWY_INLINE void Load(Band band, int /*strides*/) { codes = {band}; }
+    HWY_INLINE BlockScale Scale(int64_t stride, int v) const {
+      return LoadBlockScale<kForm>(codes.band, stride, v);
     }
-  }
 
-  struct Unpacked {
-    UnpackedStride codes[kSlabStrides];
-    BlockScale scales[kSlabStrides][kPanelVectors];
+    PackedCodes<kForm> codes;
   };
 
-  static HWY_INLINE void Unpack(const uint8_t* block, int strides, Unpacked& out) {
-    for (int stride = 0; stride < strides; ++stride, block += kPanelStrideBytes<kForm>) {
-      LoadBlockScales<kForm>(block, out.scales[stride]);
-      out.codes[stride].Unpack(PackedStride<kForm>(block, 0));
-    }
-  }
-
-  template <int kTokens>
-  static HWY_NOINLINE void AddTile(const Unpacked& weights, int strides, const Slab* slabs,
-                                   float* products) {
-    for (int64_t stride = 0; stride < strides; ++stride) {
-      PrefetchNextTile<kTokens>(slabs, stride);
-      AddStride<kTokens>(weights.codes[stride], weights.scales[stride], slabs, stride, products);
-    }
-  }
-
- private:
-  template <int kTokens, class Codes>
-  static HWY_INLINE void AddStride(const Codes& codes, const BlockScale (&blocks)[kPanelVectors],
-                                   const Slab* slabs, int64_t stride, float* products) {
-    std::conditional_t<kFinelyScaled, I32, Sum> sums[kTokens][kPanelVectors];
-    if constexpr (kFinelyScaled) {
-      SumBytes(codes, slabs, stride, sums);
-    } else {
-      SumQuads<kStrideQuads>(codes, slabs, stride, 0, sums);
-    }
-    LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
-      const F32 scale = hn::Set(kF32, slabs[t].scales[stride]);
-      const F32 offset = hn::Set(kF32, slabs[t].offsets[stride]);
-      LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        float* out = products + t * kProductStride + v * kLanes;
-        const F32 sum = hn::ConvertTo(kF32, Widen(sums[t][v]));
-        F32 total = hn::Load(kF32, out);
-        if (kForm.has_min) total = hn::MulAdd(offset, blocks[v].min, total);
-        const F32 unscaled = kForm.has_min ? sum * scale : hn::MulAdd(sum, scale, offset);
-        hn::Store(hn::MulAdd(unscaled, blocks[v].scale, total), kF32, out);
+  struct Unpacked {
+    HWY_INLINE void Load(Band band, int strides) {
+      codes.Unpack<kForm>({band}, strides);
+      for (int stride = 0; stride < strides; ++stride) {
+        LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+          scales[stride][v] = LoadBlockScale<kForm>(band, stride, v);
+        }
       }
     }
-  }
+    HWY_INLINE BlockScale Scale(int64_t stride, int v) const { return scales[stride][v]; }
+
+    UnpackedCodes codes;
+    BlockScale scales[kSlabStrides][kBandVectors];
+  };
+
+  // It keeps nothing between strides, whose sums go straight to the totals.
+  template <int kTokens>
+  struct Tile {
+    static constexpr int kStrideSteps = 1;
+
+    HWY_INLINE void AddStep(const auto& weights, const Slab* slabs, int64_t stride,
+                            BandTotals* totals) {
+      std::conditional_t<kFinelyScaled, I32, Sum> sums[kTokens][kBandVectors];
+      if constexpr (kFinelyScaled) {
+        SumBytes(weights.codes, slabs, stride, sums);
+      } else {
+        SumQuads<kStrideQuads>(weights.codes, slabs, stride, 0, sums);
+      }
+      BlockScale blocks[kBandVectors];
+      LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) blocks[v] = weights.Scale(stride, v);
+      LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
+        const F32 scale = hn::Set(kF32, slabs[t].scales[stride]);
+        const F32 offset = hn::Set(kF32, slabs[t].offsets[stride]);
+        LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+          const F32 sum = hn::ConvertTo(kF32, Widen(sums[t][v]));
+          F32 total = totals[t][v];
+          if (kForm.has_min) total = hn::MulAdd(offset, blocks[v].min, total);
+          const F32 unscaled = kForm.has_min ? sum * scale : hn::MulAdd(sum, scale, offset);
+          totals[t][v] = hn::MulAdd(unscaled, blocks[v].scale, total);
+        }
+      }
+    }
+    HWY_INLINE void Finish(const auto& /*weights*/, const Slab* /*slabs*/, BandTotals* /*totals*/) {
+    }
+  };
 };
 
 }  // namespace llmc::cpu::HWY_NAMESPACE

@@ -32,12 +32,12 @@ std::shared_ptr<const PlanFile> CompileDecoder(const DecoderShape& shape) {
   return CompileAndOpen(RandomDecoder(shape), {.target = Target::kCpu}).value();
 }
 
-// Heads of 24, four to a cache head.
+// Heads of 24, two to a cache head. With few threads, a block of attention has several cache heads.
 std::shared_ptr<const PlanFile> CompileLlama() {
   return CompileDecoder({.layers = 1,
-                         .width = 96,
-                         .heads = 4,
-                         .kv_heads = 1,
+                         .width = 288,
+                         .heads = 12,
+                         .kv_heads = 6,
                          .hidden = 160,
                          .form = ParseForm("c8_z0_g32").value()});
 }
@@ -63,8 +63,9 @@ TEST(CpuDeviceTest, EveryInstructionSetMatchesTheReference) {
       {.layers = 1, .width = 40, .heads = 1, .kv_heads = 1, .hidden = 75, .like_gpt2 = true});
   for (const auto& file : {CompileLlama(), gpt2}) {
     ForEachInstructionSet([&] {
-      ASSERT_OK_AND_ASSIGN(const auto checker,
-                           PlanChecker::Create(file, {.context = kContext}, {.eight_bit = 0.025F}));
+      ASSERT_OK_AND_ASSIGN(
+          const auto checker,
+          PlanChecker::Create(file, {.threads = 1, .context = kContext}, {.eight_bit = 0.025F}));
       for (const int length : kStepLengths) ASSERT_OK(checker->Run({{0, Tokens(length)}}));
     });
   }
@@ -89,6 +90,13 @@ TEST(CpuDeviceTest, RunAllocatesNothing) {
     EXPECT_EQ(allocations - before, 0);
     EXPECT_TRUE(ran);
   }
+}
+
+TEST(CpuDeviceTest, UsesTheInstructionSetThatIsChosen) {
+  EXPECT_EQ(InstructionSetInUse(), InstructionSets().front());
+  std::vector<std::string_view> used;
+  ForEachInstructionSet([&] { used.push_back(InstructionSetInUse()); });
+  EXPECT_EQ(used, InstructionSets());
 }
 
 TEST(CpuDeviceTest, RefusesAbsurdThreadCounts) {

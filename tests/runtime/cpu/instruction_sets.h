@@ -1,26 +1,21 @@
 #pragma once
 
-#include <cstdint>
-#include <set>
-#include <string>
+#include <string_view>
 
 #include "gtest/gtest.h"
-#include "hwy/targets.h"
-#include "runtime/cpu/kernels/elementwise.h"
+#include "runtime/cpu/kernels/instruction_set.h"
+#include "tests/support/status.h"
 
 namespace llmc::cpu {
 
 // Calls `test` with each instruction set that the kernels are built for and this processor has.
 void ForEachInstructionSet(const auto& test) {
-  std::set<std::string> tested;
-  for (int64_t targets = hwy::SupportedTargets(); targets != 0; targets &= targets - 1) {
-    // The lowest bit is the best target.
-    hwy::SetSupportedTargetsForTest(targets);
-    if (!tested.insert(InstructionSetName()).second) continue;
-    SCOPED_TRACE(InstructionSetName());
+  for (const std::string_view name : InstructionSets()) {
+    SCOPED_TRACE(name);
+    ASSERT_OK(UseInstructionSet(name));
     test();
   }
-  hwy::SetSupportedTargetsForTest(0);
+  ASSERT_OK(UseInstructionSet(InstructionSets().front()));
 }
 
 }  // namespace llmc::cpu

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/float16.h"
 #include "runtime/cpu/forms.h"
+#include "runtime/cpu/kernels/peak.h"
 #include "tests/runtime/cpu/instruction_sets.h"
 #include "tests/runtime/cpu/packed_matrix.h"
 #include "tests/support/random_weights.h"
@@ -12,7 +14,8 @@
 namespace llmc::cpu {
 namespace {
 
-constexpr int kRows = kMaxStripPanels * kPanelRows;
+constexpr int kPanels = 2 * kMaxStreams + 3;
+constexpr int kRows = kPanels * kPanelRows;
 constexpr int kColumns = 512;
 
 std::vector<float> ExactProducts(const Tensor& tensor, const std::vector<float>& activations) {
@@ -28,8 +31,9 @@ std::vector<float> ExactProducts(const Tensor& tensor, const std::vector<float>&
   return products;
 }
 
-std::vector<float> KernelProducts(const Tensor& tensor, const std::vector<float>& activations) {
-  PackedMatrix matrix(tensor);
+std::vector<float> KernelProducts(const Tensor& tensor, const std::vector<float>& activations,
+                                  int strip_panels = kMaxStreams) {
+  PackedMatrix matrix(tensor, strip_panels);
   matrix.SetActivations(activations);
   return matrix.Multiply();
 }
@@ -63,6 +67,11 @@ std::vector<float> RoundedToInt8(std::vector<float> values, int block_size) {
   return values;
 }
 
+std::vector<float> RoundedToBf16(std::vector<float> values) {
+  for (float& value : values) value = Bf16ToFloat(FloatToBf16(value));
+  return values;
+}
+
 class MatmulKernelsTest : public testing::TestWithParam<std::string> {
  protected:
   const WeightForm form_ = ParseForm(GetParam()).value();
@@ -74,28 +83,48 @@ INSTANTIATE_TEST_SUITE_P(, MatmulKernelsTest, testing::ValuesIn(AllFormNames()),
 
 TEST_P(MatmulKernelsTest, ExistForEveryFileFormat) { EXPECT_EQ(KernelFormOf(form_), form_); }
 
-TEST_P(MatmulKernelsTest, AreAsAccurateAsInt8BlocksOrF32) {
+TEST_P(MatmulKernelsTest, AreAsAccurateAsTheirArithmeticAllows) {
   const std::vector<float> activations = RandomActivations(23);
   const std::vector<float> exact = ExactProducts(tensor_, activations);
-  const double allowed =
-      form_.coded()
-          ? 1.01 * RelativeError(
-                       ExactProducts(tensor_, RoundedToInt8(activations, form_.block_size)), exact)
-          : 1e-6;
-  ForEachInstructionSet(
-      [&] { EXPECT_LT(RelativeError(KernelProducts(tensor_, activations), exact), allowed); });
+  ForEachInstructionSet([&] {
+    const std::vector<float> actual = KernelProducts(tensor_, activations);
+    switch (ArithmeticOf(form_)) {
+      case Arithmetic::kInt8: {
+        const auto rounded = ExactProducts(tensor_, RoundedToInt8(activations, form_.block_size));
+        EXPECT_LT(RelativeError(actual, exact), 1.01 * RelativeError(rounded, exact));
+        break;
+      }
+      case Arithmetic::kBf16:
+        EXPECT_LT(RelativeError(actual, ExactProducts(tensor_, RoundedToBf16(activations))), 1e-6);
+        break;
+      case Arithmetic::kF32:
+        EXPECT_LT(RelativeError(actual, exact), 1e-6);
+    }
+  });
 }
 
 TEST_P(MatmulKernelsTest, AgreeWhateverTheNumberOfTokens) {
   const std::vector<float> activations = RandomActivations(kMaxStripTokens);
   ForEachInstructionSet([&] {
     const std::vector<float> all = KernelProducts(tensor_, activations);
-    for (int tokens = 1; tokens <= 9; ++tokens) {
+    for (int tokens = 1; tokens <= 3 * kWholeTileTokens + 1; ++tokens) {
       const std::vector<float> some =
           KernelProducts(tensor_, {activations.begin(), activations.begin() + tokens * kColumns});
       EXPECT_LT(RelativeError(all, some), 1e-6) << tokens << " tokens";
     }
   });
+}
+
+TEST_P(MatmulKernelsTest, AgreeWhateverTheWidthOfAStrip) {
+  for (const int tokens : {1, 19}) {
+    const std::vector<float> activations = RandomActivations(tokens);
+    ForEachInstructionSet([&] {
+      const std::vector<float> single = KernelProducts(tensor_, activations, /*strip_panels=*/1);
+      for (int panels = 2; panels <= kPanels; ++panels) {
+        EXPECT_EQ(KernelProducts(tensor_, activations, panels), single) << panels << " panels";
+      }
+    });
+  }
 }
 
 TEST_P(MatmulKernelsTest, DoNotOverflowWhenEveryProductIsTheLargest) {

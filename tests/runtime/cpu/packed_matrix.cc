@@ -7,8 +7,9 @@
 
 namespace llmc::cpu {
 
-PackedMatrix::PackedMatrix(const Tensor& tensor)
+PackedMatrix::PackedMatrix(const Tensor& tensor, int strip_panels)
     : layout_(tensor.form, WeightOrder::kLanes, tensor.rows, tensor.columns),
+      strip_panels_(strip_panels),
       weights_(layout_.total_bytes()) {
   PackPanels(tensor, layout_, 0, absl::MakeSpan(weights_));
 }
@@ -25,15 +26,17 @@ void PackedMatrix::SetActivations(absl::Span<const float> rows) {
 }
 
 const std::vector<float>& PackedMatrix::Multiply() {
-  alignas(64) float tile[kMaxStripTokens][kProductStride];
+  alignas(64) float tile[kMaxStripTokens][kMaxStripPanels * kPanelRows];
   for (int token = 0; token < activations_.tokens; token += kMaxStripTokens) {
     const int tokens = std::min(kMaxStripTokens, activations_.tokens - token);
-    for (int panel = 0; panel < layout_.panels(); panel += kMaxStripPanels) {
+    for (int panel = 0; panel < layout_.panels(); panel += strip_panels_) {
+      const int panels = std::min<int>(strip_panels_, layout_.panels() - panel);
+      const Rows<float> products{tile[0], panels * kPanelRows};
       MatmulKernelsFor(layout_.form)
-          .multiply({weights_.data(), panel, kMaxStripPanels, token, tokens}, activations_,
-                    tile[0]);
+          .multiply({&weights_[panel * layout_.panel_bytes()], panels, token, tokens}, activations_,
+                    products);
       for (int i = 0; i < tokens; ++i) {
-        std::copy_n(tile[i], kMaxStripPanels * kPanelRows,
+        std::copy_n(products[i], panels * kPanelRows,
                     &products_[(token + i) * layout_.rows + panel * kPanelRows]);
       }
     }

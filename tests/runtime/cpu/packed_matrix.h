@@ -10,10 +10,12 @@
 
 namespace llmc::cpu {
 
-// Drives the matmul microkernels on one thread, with no plan. The matrix has whole strips.
+// Drives the matmul microkernels on one thread, with no plan. The matrix has whole panels.
 class PackedMatrix {
  public:
-  explicit PackedMatrix(const Tensor& tensor);
+  static constexpr int kMaxStripPanels = 16;
+
+  explicit PackedMatrix(const Tensor& tensor, int strip_panels = kMaxStreams);
 
   // Takes rows of a multiple of 32 columns.
   void SetActivations(absl::Span<const float> rows);
@@ -24,6 +26,7 @@ class PackedMatrix {
 
  private:
   WeightLayout layout_;
+  int strip_panels_;
   hwy::AlignedVector<uint8_t> weights_;
   hwy::AlignedVector<uint8_t> slabs_;
   Activations activations_{};

@@ -1,0 +1,58 @@
+// A band is the panels that one register tile multiplies, in WeightOrder::kLanes. Each of its
+// vectors holds kLanes rows, one in each 32-bit lane.
+#if defined(LLMC_RUNTIME_CPU_KERNELS_BAND_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LLMC_RUNTIME_CPU_KERNELS_BAND_INL_H
+#undef LLMC_RUNTIME_CPU_KERNELS_BAND_INL_H
+#else
+#define LLMC_RUNTIME_CPU_KERNELS_BAND_INL_H
+#endif
+
+#include <algorithm>
+
+#include "runtime/cpu/forms.h"
+#include "runtime/cpu/kernels/matmul.h"
+#include "runtime/cpu/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace llmc::cpu::HWY_NAMESPACE {
+
+inline constexpr int kPanelVectors = kPanelRows / kLanes;
+// With a single vector, every product would need a load of its own for the activations.
+inline constexpr int kBandVectors = std::max(kPanelVectors, 2);
+inline constexpr int kBandPanels = kBandVectors / kPanelVectors;
+static_assert(kWholeTilePanels % kBandPanels == 0);
+
+// One 32-bit unit of every row of a panel.
+inline constexpr int kPanelWordBytes = 4 * kPanelRows;
+
+// What a stride of a panel takes, on average.
+template <WeightForm kForm>
+inline constexpr int kPanelStrideBytes =
+    kPanelRows * BlockShape(kForm).bytes * kStrideColumns / BlockShape(kForm).size;
+
+// One slab of a band.
+struct Band {
+  // Where vector v's part is, of the units that start `offset` bytes into each panel's slab.
+  template <int kUnitBytes>
+  HWY_INLINE const uint8_t* Units(int64_t offset, int v) const {
+    return first + v / kPanelVectors * spacing + offset + v % kPanelVectors * kLanes * kUnitBytes;
+  }
+  HWY_INLINE U8 Words(int64_t offset, int v) const { return hn::LoadU(kU8, Units<4>(offset, v)); }
+
+  template <int kBytes>
+  HWY_INLINE void Prefetch(int64_t offset) const {
+    LLMC_UNROLL for (int i = 0; i < kBandPanels; ++i)
+        PrefetchBytes<kBytes>(first + i * spacing + offset);
+  }
+
+  const uint8_t* first;
+  int64_t spacing;  // From one panel to the next.
+};
+
+// What one token's products with a band add up to so far.
+using BandTotals = F32[kBandVectors];
+
+}  // namespace llmc::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,185 @@
+// Walks over the slabs of a strip, and leaves the arithmetic to the form's product, which has:
+//   Slab, StoreSlab   one token's activations, and how floats become those;
+//   Packed, Unpacked  a band's weights: read where they lie, or decoded for many tiles to share;
+//   Tile<n>           the sums of up to kTileTokens tokens. It takes each stride in
+//                     kStrideSteps steps, and has added a slab to their totals once it is finished.
+#if defined(LLMC_RUNTIME_CPU_KERNELS_STRIP_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LLMC_RUNTIME_CPU_KERNELS_STRIP_INL_H
+#undef LLMC_RUNTIME_CPU_KERNELS_STRIP_INL_H
+#else
+#define LLMC_RUNTIME_CPU_KERNELS_STRIP_INL_H
+#endif
+
+#include <algorithm>
+
+#include "runtime/cpu/kernels/band-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace llmc::cpu::HWY_NAMESPACE {
+
+template <WeightForm kForm, class Product>
+class StripKernels {
+ public:
+  static void StoreRow(const float* row, int token, const Activations& activations) {
+    const int strides = CeilDiv(activations.columns, kStrideColumns);
+    for (int stride = 0; stride < strides; stride += kSlabStrides) {
+      Product::StoreSlab(row + stride * kStrideColumns, std::min(kSlabStrides, strides - stride),
+                         *SlabAt(activations, stride, token));
+    }
+  }
+
+  // Each stream takes a consecutive part of the strip. The last few panels may be left over.
+  static void Multiply(const Strip& strip, const Activations& activations, Rows<float> products) {
+    const int streams = SharesWeights(strip.tokens) ? kMaxStreams : kStreams;
+    const int stream_panels = strip.panels / streams;
+    for (int first = 0; first < stream_panels; ++first) {
+      MultiplyGroup(strip, {first, stream_panels, streams}, activations, products);
+    }
+    if (const int rest = strip.panels % streams; rest != 0) {
+      MultiplyGroup(strip, {strip.panels - rest, 1, rest}, activations, products);
+    }
+  }
+
+ private:
+  using Slab = Product::Slab;
+  static_assert(sizeof(Slab) <= SlabBytes(kForm));
+  static constexpr int kTile = Product::kTileTokens;
+  static constexpr int kStrideBytes = kPanelStrideBytes<kForm>;
+  static constexpr int kMaxBands = kMaxStreams / kBandPanels;
+
+  // The hardware's prefetcher is best left to lead. But it loses track where a slab has two long
+  // planes of codes, so there software reaches past the first, and fewer streams do better.
+  static constexpr PlaneShape kHighCodes = BlockShape(kForm).planes[kCodesHigh];
+  static constexpr bool kJumps = kForm.block_size == kSlabColumns && kHighCodes.field_bits != 0;
+  static constexpr int kStreams = kJumps ? 2 : kMaxStreams;
+  static constexpr int kStreamAheadBytes = kJumps ? kHighCodes.preceding_bytes * kPanelRows : 288;
+
+  // Equally spaced panels of a strip, one from each stream.
+  struct Group {
+    int first;
+    int spacing;
+    int panels;
+  };
+
+  // One slab of a group, and of the activations.
+  struct Slice {
+    Band bands[kMaxBands];
+    int band_count;
+    int strides;
+    const Slab* slabs;
+    int tokens;
+    BandTotals (*totals)[kMaxStripTokens + 1];  // By band and token.
+  };
+
+  static bool SharesWeights(int tokens) { return tokens >= 2 * kTile; }
+
+  static Slab* SlabAt(const Activations& activations, int stride, int token) {
+    return static_cast<Slab*>(activations.slabs) + stride / kSlabStrides * activations.tokens +
+           token;
+  }
+
+  // The panels advance together, so they share each slab of the activations while it is cached.
+  static HWY_NOINLINE void MultiplyGroup(const Strip& strip, Group group,
+                                         const Activations& activations, Rows<float> products) {
+    const int strides = CeilDiv(activations.columns, kStrideColumns);
+    const int64_t panel_bytes = int64_t{strides} * kStrideBytes;
+    const int64_t spacing = group.spacing * panel_bytes;
+    BandTotals totals[kMaxBands][kMaxStripTokens + 1];
+    Slice slice{
+        .band_count = CeilDiv(group.panels, kBandPanels), .tokens = strip.tokens, .totals = totals};
+    for (int band = 0; band < slice.band_count; ++band) {
+      // A band that lacks a panel repeats one.
+      const int panel = band * kBandPanels;
+      slice.bands[band] = {strip.weights + group.first * panel_bytes + panel * spacing,
+                           panel + 1 < group.panels ? spacing : 0};
+      for (int token = 0; token < strip.tokens; ++token) {
+        LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) totals[band][token][v] = hn::Zero(kF32);
+      }
+    }
+    // After a stream's last panel comes the first of the same stream in the next strip.
+    const int64_t jump = (group.first + 1) % group.spacing == 0 ? (group.panels - 1) * spacing : 0;
+    for (int stride = 0; stride < strides; stride += kSlabStrides) {
+      slice.strides = std::min(kSlabStrides, strides - stride);
+      slice.slabs = SlabAt(activations, stride, strip.first_token);
+      const int64_t bytes = slice.strides * kStrideBytes;
+      AddSlice(slice, stride + slice.strides < strides ? bytes : bytes + jump);
+      for (int band = 0; band < slice.band_count; ++band) slice.bands[band].first += bytes;
+    }
+    for (int panel = 0; panel < group.panels; ++panel) {
+      const int row = (group.first + panel * group.spacing) * kPanelRows;
+      for (int token = 0; token < strip.tokens; ++token) {
+        const F32* total = &totals[panel / kBandPanels][token][panel % kBandPanels * kPanelVectors];
+        LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+          hn::Store(total[v], kF32, products[token] + row + v * kLanes);
+        }
+      }
+    }
+  }
+
+  // Each band's next slab is `advance` bytes on.
+  static HWY_INLINE void AddSlice(const Slice& slice, int64_t advance) {
+    const int shared_tokens = SharesWeights(slice.tokens) ? slice.tokens / kTile * kTile : 0;
+    for (int band = 0; shared_tokens != 0 && band < slice.band_count; ++band) {
+      Share(slice, band, shared_tokens, advance);
+    }
+    ForEachTile<kTile>(shared_tokens, slice.tokens,
+                       [&](int token, auto size) HWY_ATTR { Stream<size>(slice, token); });
+  }
+
+  // Decodes the weights in registers. The streams take turns of a step.
+  template <int kTokens>
+  static HWY_NOINLINE void Stream(const Slice& slice, int token) {
+    using Tile = Product::template Tile<kTokens>;
+    constexpr int kStepBytes = kStrideBytes / Tile::kStrideSteps;
+    const int bands = slice.band_count;
+    const int64_t steps = slice.strides * Tile::kStrideSteps;
+    const Slab* slabs = slice.slabs + token;
+    typename Product::Packed weights[kMaxBands];
+    Tile tiles[kMaxBands];
+    for (int band = 0; band < bands; ++band) weights[band].Load(slice.bands[band], slice.strides);
+    for (int64_t step = 0; step < steps; ++step) {
+      for (int band = 0; band < bands; ++band) {
+        slice.bands[band].template Prefetch<kStepBytes>(step * kStepBytes + kStreamAheadBytes);
+        tiles[band].AddStep(weights[band], slabs, step, slice.totals[band] + token);
+      }
+    }
+    for (int band = 0; band < bands; ++band) {
+      tiles[band].Finish(weights[band], slabs, slice.totals[band] + token);
+    }
+  }
+
+  // Unpacks a band into the first-level cache, for whole tiles to share. The first two prefetch
+  // half of its next slab each, and any other the activations of the tile that follows it.
+  static HWY_INLINE void Share(const Slice& slice, int band, int tokens, int64_t advance) {
+    const Band packed = slice.bands[band];
+    const int64_t half = kBandPanels == 2 ? packed.spacing : kSlabStrides * kStrideBytes / 2;
+    typename Product::Unpacked weights;
+    weights.Load(packed, slice.strides);
+    for (int token = 0; token < tokens; token += kTile) {
+      const void* ahead = slice.slabs + token + kTile;
+      if (token < 2 * kTile) ahead = packed.first + advance + token / kTile * half;
+      AddTile(weights, slice.strides, slice.slabs + token, slice.totals[band] + token,
+              static_cast<const uint8_t*>(ahead));
+    }
+  }
+
+  // It prefetches a little at each step, since a burst would stall the arithmetic.
+  static HWY_NOINLINE void AddTile(const Product::Unpacked& weights, int64_t strides,
+                                   const Slab* slabs, BandTotals* totals, const uint8_t* ahead) {
+    using Tile = Product::template Tile<kTile>;
+    constexpr int kAheadBytes =
+        std::max<int>(kBandPanels * kStrideBytes / 2, kTile * sizeof(Slab) / kSlabStrides) /
+        Tile::kStrideSteps;
+    Tile tile;
+    for (int64_t step = 0; step < strides * Tile::kStrideSteps; ++step) {
+      PrefetchBytes<kAheadBytes>(ahead + step * kAheadBytes);
+      tile.AddStep(weights, slabs, step, totals);
+    }
+    tile.Finish(weights, slabs, totals);
+  }
+};
+
+}  // namespace llmc::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
