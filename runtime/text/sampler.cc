@@ -5,6 +5,8 @@
 #include <limits>
 #include <numbers>
 
+#include "runtime/cpu/kernels/softmax_sums.h"
+
 namespace llmc {
 namespace {
 
@@ -37,9 +39,18 @@ int32_t Sampler::Sample(absl::Span<const float> logits, absl::Span<const int32_t
     SelectLikeliest(logits, 1);
     return candidates_.front().token;
   }
-  SelectLikeliest(logits, settings_.top_k > 0 ? settings_.top_k : logits.size());
-  KeepNucleus();
-  return Pick(history.size());
+  const double share =
+      std::ldexp(RandomAt<uint32_t>(history.size(), seed_, seed_ >> 32), -kRandomBits);
+  if (settings_.top_k > 0) {
+    SelectLikeliest(logits, settings_.top_k);
+    const double total = Weigh(1);
+    KeepNucleus(total, total);
+  } else if (settings_.top_p < 1 || settings_.min_p > 0) {
+    SelectNucleus(logits);
+  } else {
+    return PickAmongAll(logits, share);
+  }
+  return Pick(share);
 }
 
 std::optional<Draw> Sampler::DrawAfter(absl::Span<const int32_t> history) const {
@@ -81,8 +92,7 @@ absl::Span<const float> Sampler::Penalize(absl::Span<const float> logits,
 
 // One pass collects the logits above a threshold, which rises whenever there are too many. Soon
 // nearly every block is skipped whole.
-void Sampler::SelectLikeliest(absl::Span<const float> logits, size_t count) {
-  float threshold = -std::numeric_limits<float>::infinity();
+void Sampler::SelectLikeliest(absl::Span<const float> logits, size_t count, float threshold) {
   const auto trim = [&] {
     if (candidates_.size() <= count) return;
     std::ranges::nth_element(
@@ -114,11 +124,29 @@ double Sampler::Weigh(float temperature) {
   return total;
 }
 
+// Reaches ever further below the highest logit, until the candidates include all that top-p and
+// min-p keep.
+void Sampler::SelectNucleus(absl::Span<const float> logits) {
+  constexpr float kWeightlessGap = 104;
+  constexpr float kRoundingMargin = 0.01F;
+  const float widest = std::clamp(-std::log(std::max(settings_.min_p, 0.0F)), 0.0F, kWeightlessGap);
+  const float highest = cpu::Highest(logits);
+  const bool has_top_p = settings_.top_p < 1;
+  const double total = has_top_p ? cpu::SumOfWeights(logits, highest, 1) : 0;
+  for (float gap = has_top_p ? 4 : widest;; gap *= 1.25F) {
+    const float lowest = highest - std::min(gap, widest) - kRoundingMargin;
+    SelectLikeliest(logits, logits.size(), std::nextafter(lowest, kBelowAll));
+    const double held = Weigh(1);
+    if (gap >= widest || held >= settings_.top_p * total) {
+      return KeepNucleus(held, std::max(held, total));
+    }
+  }
+}
+
 // Applies top-p and min-p. Each keeps some of the likeliest, so their order does not matter.
-void Sampler::KeepNucleus() {
-  const double total = Weigh(1);
+void Sampler::KeepNucleus(double held, double total) {
   // Tokens this light cannot add up to the tail that top-p drops, so they need not be sorted.
-  const double negligible = (1 - settings_.top_p) * total / candidates_.size();
+  const double negligible = (held - settings_.top_p * total) / candidates_.size();
   const double lightest = std::min(1.0, std::max<double>(settings_.min_p, negligible));
   std::erase_if(candidates_, [&](const Candidate& c) { return c.weight < lightest; });
   const bool keeps_all = settings_.top_p >= 1;
@@ -135,9 +163,25 @@ void Sampler::KeepNucleus() {
   candidates_.resize(kept);
 }
 
-int32_t Sampler::Pick(uint32_t position) {
-  const auto random = RandomAt<uint32_t>(position, seed_, seed_ >> 32);
-  double remaining = Weigh(settings_.temperature) * random / (1 << kRandomBits);
+// Picks a stretch of the vocabulary by its weight, and then a token in it.
+int32_t Sampler::PickAmongAll(absl::Span<const float> logits, double share) {
+  constexpr size_t kStretch = 256;
+  const float highest = cpu::Highest(logits);
+  const float sharpness = std::min(1 / settings_.temperature, std::numeric_limits<float>::max());
+  std::vector<double> starts = {0};
+  for (size_t first = 0; first < logits.size(); first += kStretch) {
+    starts.push_back(starts.back() +
+                     cpu::SumOfWeights(logits.subspan(first, kStretch), highest, sharpness));
+  }
+  const double target = share * starts.back();
+  const auto end = std::ranges::upper_bound(starts, target);
+  const size_t first = (end - 1 - starts.begin()) * kStretch;
+  SelectLikeliest(logits.subspan(first, kStretch), kStretch);
+  return first + Pick((target - end[-1]) / (end[0] - end[-1]));
+}
+
+int32_t Sampler::Pick(double share) {
+  double remaining = Weigh(settings_.temperature) * share;
   for (const Candidate& candidate : candidates_) {
     remaining -= candidate.weight;
     if (remaining < 0) return candidate.token;

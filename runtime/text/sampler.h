@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -40,16 +41,22 @@ class Sampler {
     float weight;  // In proportion to its probability; the likeliest has 1.
   };
 
+  static constexpr float kBelowAll = -std::numeric_limits<float>::infinity();
+
   static bool IsLikelier(const Candidate& a, const Candidate& b);
 
   float penalty() const { return settings_.repeat_penalty > 0 ? settings_.repeat_penalty : 1; }
 
   absl::Span<const float> Penalize(absl::Span<const float> logits,
                                    absl::Span<const int32_t> history);
-  void SelectLikeliest(absl::Span<const float> logits, size_t count);
+  void SelectLikeliest(absl::Span<const float> logits, size_t count, float threshold = kBelowAll);
+  void SelectNucleus(absl::Span<const float> logits);
   double Weigh(float temperature);
-  void KeepNucleus();
-  int32_t Pick(uint32_t position);
+  // The candidates weigh `held`, of the `total` that top-p is a share of.
+  void KeepNucleus(double held, double total);
+  // `share` is random, from 0 to just under 1.
+  int32_t PickAmongAll(absl::Span<const float> logits, double share);
+  int32_t Pick(double share);
 
   SamplingSettings settings_;
   uint64_t seed_;

@@ -26,6 +26,8 @@ BENCHMARK_CAPTURE(Sample, defaults, {});
 BENCHMARK_CAPTURE(Sample, greedy, {.temperature = 0});
 BENCHMARK_CAPTURE(Sample, penalty, {.repeat_penalty = 1.1F});
 BENCHMARK_CAPTURE(Sample, no_top_k, {.top_k = 0});
+BENCHMARK_CAPTURE(Sample, top_p_alone, {.top_k = 0, .top_p = 0.9F, .min_p = 0});
+BENCHMARK_CAPTURE(Sample, temperature_alone, {.top_k = 0, .top_p = 1, .min_p = 0});
 
 }  // namespace
 }  // namespace llmc

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <random>
 #include <set>
@@ -84,6 +85,37 @@ TEST(SamplerTest, TopKFindsExactlyTheHighestOfALargeVocabulary) {
   std::set<float> drawn;
   for (const int32_t token : Continue(sampler, logits, 200)) drawn.insert(logits[token]);
   EXPECT_THAT(drawn, testing::ElementsAre(4998, 4999, 5000, 5001, 5002));
+}
+
+TEST(SamplerTest, DrawsFromEveryPartOfALargeVocabulary) {
+  constexpr int kDraws = 10'000;
+  std::vector<float> logits(1001, -200);
+  const std::map<int32_t, double> shares = {{0, 0.1}, {255, 0.2}, {256, 0.3}, {1000, 0.4}};
+  for (const auto& [token, share] : shares) logits[token] = std::log(share);
+  const std::vector<int32_t> drawn = Continue({kPlain, 0}, logits, kDraws);
+  EXPECT_EQ(std::set(drawn.begin(), drawn.end()).size(), shares.size());
+  for (const auto& [token, share] : shares) {
+    EXPECT_NEAR(std::ranges::count(drawn, token), kDraws * share,
+                4 * std::sqrt(kDraws * share * (1 - share)));
+  }
+}
+
+TEST(SamplerTest, TopPReachesIntoALongLightTail) {
+  // The tail holds 1000 / 2000 of the weight, so 0.55 needs about 100 of it: the first, as they
+  // tie.
+  std::vector<float> logits(1001, 0);
+  logits[1000] = std::log(1000.F);
+  const Sampler sampler({.top_k = 0, .top_p = 0.55025F, .min_p = 0, .temperature = 1000}, 0);
+  const std::vector<int32_t> drawn = Continue(sampler, logits, 3000);
+  std::set<int32_t> expected = {1000};
+  for (int32_t token = 0; token <= 100; ++token) expected.insert(token);
+  EXPECT_EQ(std::set(drawn.begin(), drawn.end()), expected);
+}
+
+TEST(SamplerTest, TakesHugeLogitsWithNoTopK) {
+  const std::vector<float> logits = {-3e38F, 3e38F, 1e38F};
+  EXPECT_EQ(Sampler({.top_k = 0}, 0).Sample(logits, {}), 1);
+  EXPECT_EQ(Sampler(kPlain, 0).Sample(logits, {}), 1);
 }
 
 TEST(SamplerTest, ThePenaltyAppliesOnceToEachRecentToken) {
