@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "nlohmann/json.hpp"
+#include "runtime/cpu/kernels/instruction_set.h"
 #include "tests/frontend/fixtures.h"
 #include "tests/tools/program_test.h"
 
@@ -189,6 +190,26 @@ TEST_F(LlmrtTest, BenchSizesTheContextToItsTests) {
   EXPECT_GT(speeds["decode_tok_s"].get<double>(), 0);
   EXPECT_THAT(Output("llmrt bench plan.bin -p 0 -n 2"), MatchesRegex("decode [^\n]* tok/s\n"));
   ExpectError("llmrt bench plan.bin -c 100", {"512", "100"});
+}
+
+TEST_F(LlmrtTest, BenchComparesWithTheLimitsThatItMeasures) {
+  const json result = json::parse(Output("llmrt bench plan.bin -p 0 -n 2 -r 1 --limits --json"));
+  EXPECT_TRUE(result["prefill_limit_tok_s"].is_null());
+  // A step reads some of the plan, and multiplies each weight once.
+  double seconds = 0;
+  const double plan_bytes = Read("plan.bin").size();
+  for (const json& speed : result["limits"]) seconds += plan_bytes / speed.get<double>();
+  const double limit = result["decode_limit_tok_s"];
+  EXPECT_GT(limit, 1 / seconds);
+  EXPECT_LT(limit, 100 / seconds);
+}
+
+TEST_F(LlmrtTest, TakesAnyInstructionSetThatTheProcessorHas) {
+  const std::string_view plainest = cpu::InstructionSets().back();
+  const std::string flags = "-p Hello -n 4 --temp 0";
+  EXPECT_EQ(Generate(absl::StrCat(flags, " --instruction-set ", plainest))["tokens"],
+            Generate(flags)["tokens"]);
+  ExpectError("llmrt run plan.bin -p a --instruction-set mmx", {"mmx", std::string(plainest)});
 }
 
 TEST_F(LlmrtTest, PerplexityScoresTheSecondHalfOfEachWholeChunk) {

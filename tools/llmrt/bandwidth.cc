@@ -6,8 +6,8 @@
 #include "base/byte_count.h"
 #include "base/status.h"
 #include "runtime/cpu/anonymous_memory.h"
+#include "runtime/cpu/cpu_device.h"
 #include "runtime/cpu/host.h"
-#include "runtime/cpu/thread_pool.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/text/stopwatch.h"
 #include "runtime/vulkan/allocation.h"
@@ -33,20 +33,28 @@ absl::StatusOr<double> BestSpeed(uint64_t bytes, absl::FunctionRef<absl::Status(
 absl::StatusOr<Bandwidth> MeasureCpuReads(int threads) {
   constexpr uint64_t kPieceBytes = 1 << 20;
   constexpr uint64_t kCacheLineBytes = 64;
-  const cpu::Host host;
-  if (host.AvailableMemory() < 2 * kStreamedBytes) return Unsupported("too little memory is free");
-  ASSIGN_OR_RETURN(const auto pool,
-                   cpu::ThreadPool::Create(threads > 0 ? threads : host.UsableCores()));
+  if (cpu::Host().AvailableMemory() < 2 * kStreamedBytes) {
+    return Unsupported("too little memory is free");
+  }
+  ASSIGN_OR_RETURN(const auto pool, StartCpuThreads(threads));
   ASSIGN_OR_RETURN(const auto memory, cpu::MapAnonymous(kStreamedBytes, cpu::PageSize::kHuge));
   std::memset(memory.get(), 1, kStreamedBytes);  // Untouched pages are all the same one.
-  const auto read = [&] {
-    pool->ParallelFor(kStreamedBytes / kPieceBytes, [&](int piece, int /*thread*/) {
-      const volatile uint8_t* bytes = memory.get() + piece * kPieceBytes;
-      for (uint64_t i = 0; i < kPieceBytes; i += kCacheLineBytes) static_cast<void>(bytes[i]);
-    });
-    return absl::OkStatus();
-  };
-  ASSIGN_OR_RETURN(const double speed, BestSpeed(kStreamedBytes, read));
+  double speed = 0;
+  // Processors differ in how many streams at once keep memory busiest.
+  for (const uint64_t streams : {1, 2, 4, 8}) {
+    const uint64_t spacing = kPieceBytes / streams;
+    const auto read = [&] {
+      pool->ParallelFor(kStreamedBytes / kPieceBytes, [&](int piece, int /*thread*/) {
+        const volatile uint8_t* bytes = memory.get() + piece * kPieceBytes;
+        for (uint64_t first = 0; first < spacing; first += kCacheLineBytes) {
+          for (uint64_t i = first; i < kPieceBytes; i += spacing) static_cast<void>(bytes[i]);
+        }
+      });
+      return absl::OkStatus();
+    };
+    ASSIGN_OR_RETURN(const double own_speed, BestSpeed(kStreamedBytes, read));
+    speed = std::max(speed, own_speed);
+  }
   return Bandwidth{speed, absl::StrCat("measured by reading ", FormatBytes(kStreamedBytes))};
 }
 

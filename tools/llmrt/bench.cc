@@ -1,6 +1,7 @@
 // Measures as llama-bench does, by the mean speed on random tokens after a warm-up, except that
 // decoding samples its tokens as `run` does.
 #include <algorithm>
+#include <optional>
 #include <random>
 
 #include "absl/strings/str_format.h"
@@ -10,6 +11,7 @@
 #include "runtime/text/generation.h"
 #include "runtime/text/stopwatch.h"
 #include "tools/llmrt/commands.h"
+#include "tools/llmrt/cpu_limits.h"
 #include "tools/llmrt/loading.h"
 #include "tools/llmrt/statistics.h"
 #include "tools/output.h"
@@ -80,14 +82,28 @@ struct Test {
   int tokens;  // For each sequence.
   int warm_up_tokens;
   Statistics speed;
+  std::optional<double> limit;  // In tokens a second.
 };
 
-absl::Status Measure(const BenchCommand& command, Bench& bench, Test& test) {
+absl::Status Measure(const BenchCommand& command, const std::optional<CpuLimits>& limits,
+                     Engine& engine, Bench& bench, Test& test) {
   const auto run_from_depth = [&](int count) {
     bench.RewindToDepth();
     return (bench.*test.run)(count);
   };
-  RETURN_IF_ERROR(run_from_depth(test.warm_up_tokens).status());
+  absl::Duration least_time;
+  if (limits) {
+    engine.ObserveLaunches([&](const Step& step, absl::Span<const LaunchTime> launches) {
+      least_time += limits->LeastTime(step, launches);
+      return absl::OkStatus();
+    });
+  }
+  const absl::Status warm_up = run_from_depth(test.warm_up_tokens).status();
+  if (limits) {
+    engine.ObserveLaunches({});
+    test.limit = test.warm_up_tokens / absl::ToDoubleSeconds(least_time) * command.sequences;
+  }
+  RETURN_IF_ERROR(warm_up);
   for (int i = 0; i < command.repetitions; ++i) {
     ASSIGN_OR_RETURN(const absl::Duration time, run_from_depth(test.tokens));
     test.speed.Add(test.tokens / absl::ToDoubleSeconds(time) * command.sequences);
@@ -95,14 +111,25 @@ absl::Status Measure(const BenchCommand& command, Bench& bench, Test& test) {
   return absl::OkStatus();
 }
 
+absl::Status PrintLimits(const CpuLimits& limits) {
+  std::string line = absl::StrFormat("limits: memory %.1f GB/s", limits.bytes_per_second() / 1e9);
+  for (const auto& [arithmetic, speed] : limits.ops_per_second()) {
+    absl::StrAppendFormat(&line, ", %s %.0f Gop/s", cpu::ArithmeticName(arithmetic), speed / 1e9);
+  }
+  return Print(line + "\n");
+}
+
 absl::Status PrintLine(const BenchCommand& command, const Test& test) {
-  return Print(absl::StrFormat("%-7s %6d tokens x %d at depth %d: %10.2f +/- %.2f tok/s\n",
+  const std::string share =
+      test.limit ? absl::StrFormat(", %.0f%% of the limit", 100 * test.speed.mean() / *test.limit)
+                 : "";
+  return Print(absl::StrFormat("%-7s %6d tokens x %d at depth %d: %10.2f +/- %.2f tok/s%s\n",
                                test.name, test.tokens, command.sequences, command.depth,
-                               test.speed.mean(), test.speed.deviation()));
+                               test.speed.mean(), test.speed.deviation(), share));
 }
 
 absl::Status PrintJson(const BenchCommand& command, const Engine& engine,
-                       absl::Span<const Test> tests) {
+                       const std::optional<CpuLimits>& limits, absl::Span<const Test> tests) {
   using Json = nlohmann::ordered_json;
   Json json = {
       {"target", TargetName(engine.plan().target)},
@@ -115,6 +142,13 @@ absl::Status PrintJson(const BenchCommand& command, const Engine& engine,
     json[test.name + "_tokens"] = test.tokens;
     json[test.name + "_tok_s"] = test.tokens > 0 ? Json(test.speed.mean()) : Json();
     json[test.name + "_stddev"] = test.tokens > 0 ? Json(test.speed.deviation()) : Json();
+    if (limits) json[test.name + "_limit_tok_s"] = test.limit ? Json(*test.limit) : Json();
+  }
+  if (limits) {
+    json["limits"]["memory_bytes_s"] = limits->bytes_per_second();
+    for (const auto& [arithmetic, speed] : limits->ops_per_second()) {
+      json["limits"][absl::StrCat(cpu::ArithmeticName(arithmetic), "_ops_s")] = speed;
+    }
   }
   return Print(json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
 }
@@ -129,7 +163,15 @@ absl::Status BenchCommand::Run() const {
   if (plan.context > 0 && plan.context < context) {
     return Invalid("the tests need a context of ", context, ", but -c gives ", plan.context);
   }
-  ASSIGN_OR_RETURN(const std::shared_ptr<const PlanFile> file, PlanFile::Open(plan.path));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const PlanFile> file, OpenPlan(plan));
+  std::optional<CpuLimits> measured;
+  if (limits) {
+    ASSIGN_OR_RETURN(CpuLimits own, CpuLimits::Measure(file->plan(), plan.threads));
+    if (!json) {
+      RETURN_IF_ERROR(PrintLimits(own));
+    }
+    measured.emplace(std::move(own));
+  }
   ASSIGN_OR_RETURN(
       const std::unique_ptr<Engine> engine,
       LoadEngine(file, plan,
@@ -147,12 +189,12 @@ absl::Status BenchCommand::Run() const {
   RETURN_IF_ERROR(bench.Prefill(depth).status());
   for (Test& test : tests) {
     if (test.tokens == 0) continue;
-    RETURN_IF_ERROR(Measure(*this, bench, test));
+    RETURN_IF_ERROR(Measure(*this, measured, *engine, bench, test));
     if (!json) {
       RETURN_IF_ERROR(PrintLine(*this, test));
     }
   }
-  return json ? PrintJson(*this, *engine, tests) : absl::OkStatus();
+  return json ? PrintJson(*this, *engine, measured, tests) : absl::OkStatus();
 }
 
 }  // namespace llmc

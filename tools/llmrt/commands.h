@@ -19,6 +19,7 @@ struct PlanFlags {
   int threads = 0;
   int context = 0;
   std::optional<bool> dependent_launch;
+  std::optional<std::string> instruction_set;
 };
 
 struct RunCommand {
@@ -44,6 +45,7 @@ struct BenchCommand {
   int depth = 0;
   int sequences = 1;
   int repetitions = 5;
+  bool limits = false;
   bool json = false;
 
   absl::Status Run() const;

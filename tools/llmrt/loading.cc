@@ -5,8 +5,16 @@
 
 #include "absl/strings/str_format.h"
 #include "base/status.h"
+#include "runtime/cpu/kernels/instruction_set.h"
 
 namespace llmc {
+
+absl::StatusOr<std::shared_ptr<const PlanFile>> OpenPlan(const PlanFlags& flags) {
+  if (flags.instruction_set) {
+    RETURN_IF_ERROR(cpu::UseInstructionSet(*flags.instruction_set));
+  }
+  return PlanFile::Open(flags.path);
+}
 
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Plan& plan) {
   if (plan.tokenizer == nullptr) return nullptr;

@@ -11,6 +11,9 @@
 
 namespace llmc {
 
+// Also chooses the instruction set, before any kernel runs.
+absl::StatusOr<std::shared_ptr<const PlanFile>> OpenPlan(const PlanFlags& flags);
+
 // Null where the plan has none.
 absl::StatusOr<std::unique_ptr<Tokenizer>> LoadTokenizer(const Plan& plan);
 

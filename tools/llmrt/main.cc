@@ -29,6 +29,9 @@ void AddPlanFlags(CLI::App& command, PlanFlags& flags, const std::string& defaul
             "The context in tokens; by default " + default_context);
   command.add_flag("--dependent-launch,!--no-dependent-launch", flags.dependent_launch,
                    "Start each CUDA kernel while those before it still run; needs sm_90 or later");
+  AddString(command, "--instruction-set", flags.instruction_set,
+            "Use the CPU's kernels for this, such as avx2; by default the best")
+      ->type_name("NAME");
 }
 
 void AddSamplingFlags(CLI::App& command, SamplingDefaults& sampling, int64_t& seed) {
@@ -87,6 +90,7 @@ void Declare(CLI::App& command, BenchCommand& bench) {
             "Sequences that run side by side");
   AddNumber(command, "-r,--repetitions", bench.repetitions, 1, 1'000'000, "Runs of each test")
       ->capture_default_str();
+  command.add_flag("--limits", bench.limits, "Measure the CPU's limits, and compare with them");
   command.add_flag("--json", bench.json, "Print one JSON object");
 }
 

@@ -54,7 +54,7 @@ absl::StatusOr<std::vector<int32_t>> ReadTokens(const PerplexityCommand& command
 }  // namespace
 
 absl::Status PerplexityCommand::Run() const {
-  ASSIGN_OR_RETURN(const std::shared_ptr<const PlanFile> file, PlanFile::Open(plan.path));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const PlanFile> file, OpenPlan(plan));
   ASSIGN_OR_RETURN(const std::vector<int32_t> tokens, ReadTokens(*this, file->plan()));
   const int context = plan.context > 0
                           ? plan.context

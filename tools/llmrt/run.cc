@@ -120,7 +120,7 @@ absl::Status PrintJson(const Report& report) {
 
 absl::Status RunCommand::Run() const {
   Stopwatch stopwatch;
-  ASSIGN_OR_RETURN(const std::shared_ptr<const PlanFile> file, PlanFile::Open(plan.path));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const PlanFile> file, OpenPlan(plan));
   const ModelInfo& model = *file->plan().model;
   ASSIGN_OR_RETURN(const std::unique_ptr<Tokenizer> tokenizer, LoadTokenizer(file->plan()));
   absl::Duration load = stopwatch.Lap();
