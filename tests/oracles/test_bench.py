@@ -59,11 +59,11 @@ def test_the_gpu_check_reads_the_values_that_gguf_py_does(mix, scratch, monkeypa
 
 def test_bench_prints_a_ratio_for_each_row():
     flags = ["--bin", BIN, "--peer", shutil.which("llama-bench"), "--rounds", 1, "-t", 1]
-    table = output_of(
-        sys.executable, BENCH / "bench.py", "tiny:q4_k_m", *flags, "-p", 8, "-n", 4, "-d", 16
-    )
+    works = ["-p", 8, "-p", 20, "-n", 4, "-d", 16]
+    table = output_of(sys.executable, BENCH / "bench.py", "tiny:q4_k_m", *flags, *works)
     rows = [line for line in table.splitlines() if line.startswith("tiny")]
-    assert [row.split()[1] for row in rows] == ["prefill", "decode", "decode"]
+    assert [row.split()[1] for row in rows] == ["prefill", "prefill", "decode", "decode"]
     for row in rows:
-        ours, theirs, ratio = row.removesuffix("x").split()[-3:]
-        assert float(ratio) == pytest.approx(float(ours) / float(theirs), rel=0.1)
+        ours, theirs, ratio, share = row.split()[-4:]
+        assert float(ratio[:-1]) == pytest.approx(float(ours) / float(theirs), rel=0.1)
+        assert share.removesuffix("%").isdigit()

@@ -26,6 +26,8 @@ class Shape:
 SHAPES = {
     "tiny": Shape(4, 256, 512, 4, 2, 1024, 2048, 1e4, tied_output=False),
     "smollm2-135m": Shape(30, 576, 1536, 9, 3, 49152, 8192, 1e5, tied_output=True),
+    "smollm2-360m": Shape(32, 960, 2560, 15, 5, 49152, 8192, 1e5, tied_output=True),
+    "tinyllama-1.1b": Shape(22, 2048, 5632, 32, 4, 32000, 2048, 1e4, tied_output=False),
     "llama-3.2-1b": Shape(16, 2048, 8192, 32, 8, 128256, 131072, 5e5, tied_output=True),
     "llama-3.2-3b": Shape(28, 3072, 8192, 24, 8, 128256, 131072, 5e5, tied_output=True),
     "llama-2-7b": Shape(32, 4096, 11008, 32, 32, 32000, 4096, 1e4, tied_output=False),

@@ -2,7 +2,9 @@
 
 import json
 import subprocess
+import tempfile
 import textwrap
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +14,13 @@ class Work:
     """One row of the table, named as in `llmrt bench --json`."""
 
     phase: str
-    """Either "prefill" or "decode"."""
+    """One of "prefill", "decode" and "start", which lasts from launch to the first token."""
     tokens: int
     depth: int = 0
 
     def __str__(self) -> str:
+        if self.phase == "start":
+            return "start to first token, ms"
         return f"{self.phase} {self.tokens}" + (f" at depth {self.depth}" if self.depth else "")
 
     def token_flags(self) -> list[str]:
@@ -44,25 +48,49 @@ def output_of(*command: str | Path) -> str:
     return result_of(*command).stdout
 
 
+def starts_a_second(*command: str | Path) -> float:
+    """The inverse of the time until a program prints the first byte of a reply."""
+    prompt = ["-p", "Hello", "-n", "1", "--temp", "0"]
+    with tempfile.TemporaryFile() as log:
+        started = time.perf_counter()
+        with subprocess.Popen([*command, *prompt], stdout=subprocess.PIPE, stderr=log) as process:
+            assert process.stdout is not None
+            first = process.stdout.read(1)
+            seconds = time.perf_counter() - started
+            process.communicate()
+        if process.returncode != 0 or not first:
+            log.seek(0)
+            raise CommandFailed(
+                f"{command[0]} gave no reply:\n{log.read()[-500:].decode(errors='replace')}"
+            )
+    return 1 / seconds
+
+
 class Peer:
     def __init__(self, program: Path, target: str) -> None:
         self.program = program
         self.target = target
         self.is_ik = "--run-time-repack" in output_of(program, "--help")
         self.build = "unknown build"
-        layers = ["-ngl", "0" if target == "cpu" else "999"]
+        self.layers = ["-ngl", "0" if target == "cpu" else "999"]
         if self.is_ik and target == "cpu":
             choices = [["-fa", "1", "-rtr", repack] for repack in "01"]
         else:
             choices = [["-fa", flash_attention] for flash_attention in "01"]
-        self.flag_choices = [layers + choice for choice in choices]
+        self.flag_choices = [self.layers + choice for choice in choices]
+
+    def choices_for(self, work: Work) -> list[list[str]]:
+        """Repacking weights can only delay a start."""
+        return [self.layers] if work.phase == "start" else self.flag_choices
 
     @property
     def name(self) -> str:
         return f"{'ik_llama.cpp' if self.is_ik else 'llama.cpp'} {self.build}"
 
     def speed(self, model: Path, work: Work, flags: list[str]) -> float:
-        """In tokens a second."""
+        """In tokens, or starts, a second."""
+        if work.phase == "start":
+            return self.start_speed(model, flags)
         if work.depth == 0:
             test = work.token_flags()
         elif self.is_ik:
@@ -74,6 +102,14 @@ class Peer:
             raise CommandFailed(f"{self.program} ran on no {self.target} GPU; use a build for it")
         self.build = result["build_commit"]
         return float(result["avg_ts"])
+
+    def start_speed(self, model: Path, flags: list[str]) -> float:
+        """A small context spares the peer clearing a cache for the model's whole length."""
+        program = self.program.with_name("llama-cli" if self.is_ik else "llama-completion")
+        if not program.exists():
+            raise CommandFailed(f"timing a start needs {program}")
+        quick = ["-c", "512", "--no-warmup", "--no-display-prompt"]
+        return starts_a_second(program, "-m", model, *quick, *flags)
 
     def ran_on_gpu(self, result: dict[str, object]) -> bool:
         """A build that lacks the back end, or finds no device, quietly uses the CPU."""

@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from bench import Timer, our_speed, race
 from generate import SHAPES
 from machine import LLMRT, Machine
 from peers import CommandFailed, Peer, output_of
+from racing import OurTimer, Timer, race
 from workloads import Row, Workload
 
 HERE = Path(__file__).parent
@@ -102,7 +102,7 @@ class SpeedStage:
     def race(self, workload: Workload, row: Row, peer: list[Timer]) -> list[float]:
         """Our speed in each launch mode, and then the peer's, if it has any timer."""
         ours: list[list[Timer]] = [
-            [partial(our_speed, LLMRT, self.machine.plan, row.work, self.flags + mode)]
+            [OurTimer(LLMRT, self.machine.plan, row.work, self.flags + mode)]
             for mode in self.machine.launch_modes(workload.target)
         ]
         return race([*ours, peer] if peer else ours, 1 if self.rehearsing else ROUNDS)
