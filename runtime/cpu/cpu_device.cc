@@ -8,6 +8,7 @@
 #include "runtime/cpu/anonymous_memory.h"
 #include "runtime/cpu/host.h"
 #include "runtime/cpu/kernels/instruction_set.h"
+#include "runtime/cpu/kernels/matmul.h"
 #include "runtime/cpu/scratch.h"
 #include "runtime/cpu/tasks.h"
 #include "runtime/finite.h"
@@ -42,6 +43,7 @@ class CpuDevice : public Device {
     ASSIGN_OR_RETURN(state_, MapAnonymous(memory.state_bytes, PageSize::kSmall));
     for (const Placement& placement : memory.buffers) buffers_.push_back(AddressOf(placement));
     for (const Launch& launch : file_->plan().launches) RETURN_IF_ERROR(Prepare(launch));
+    FindNextWeights();
     return absl::OkStatus();
   }
 
@@ -53,8 +55,11 @@ class CpuDevice : public Device {
     for (int index = 0; index < launches_.size(); ++index) {
       const PreparedLaunch& prepared = launches_[index];
       if (!IsScheduled(*prepared.launch, {rows})) continue;
-      RunTask(*prepared.task, {step, rows[prepared.launch->extent], prepared.operands, *pool_,
-                               absl::MakeSpan(workspaces_)});
+      Invocation invocation{step,          rows[prepared.launch->extent], prepared.operands,
+                            *pool_,        absl::MakeSpan(workspaces_),   {},
+                            ++invocations_};
+      if (rows.tokens <= kWholeTileTokens) invocation.next_weights = prepared.next_weights;
+      RunTask(*prepared.task, invocation);
       if (times_ != nullptr) AppendTime(index, stopwatch.Lap());
     }
     if (std::ranges::any_of(workspaces_, &Workspace::met_overflow)) return NotFiniteError();
@@ -76,6 +81,7 @@ class CpuDevice : public Device {
     const Launch* launch;
     const Task* task;
     std::vector<void*> operands;
+    std::vector<absl::Span<const uint8_t>> next_weights;  // Of a matmul that another follows.
   };
 
   void AppendTime(int launch, absl::Duration duration) {
@@ -109,6 +115,17 @@ class CpuDevice : public Device {
     return absl::OkStatus();
   }
 
+  void FindNextWeights() {
+    PreparedLaunch* previous = nullptr;
+    for (PreparedLaunch& launch : launches_) {
+      const MatmulTask* task = launch.task->AsMatmulTask();
+      if (task == nullptr) continue;
+      if (previous != nullptr)
+        previous->next_weights = FirstWeightsOf(*task, launch.operands, *pool_);
+      previous = &launch;
+    }
+  }
+
   std::unique_ptr<ThreadPool> pool_;
   std::vector<Workspace> workspaces_;
   std::shared_ptr<const PlanFile> file_;
@@ -116,6 +133,7 @@ class CpuDevice : public Device {
   AnonymousMemory state_;
   std::vector<void*> buffers_;
   std::vector<PreparedLaunch> launches_;
+  uint64_t invocations_ = 0;
   std::vector<LaunchTime>* times_ = nullptr;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/cpu/forms.h"
+#include "runtime/cpu/scratch.h"
 #include "weights/layout.h"
 
 namespace llmc::cpu {
@@ -18,6 +18,11 @@ void Workspace::Reserve(const Task& task) {
   };
   if (const MatmulTask* matmul = task.AsMatmulTask()) {
     reserve_prologue(*matmul->prologue);
+    size_t slab_bytes = 0;
+    for (const WeightForm& form : FormsOf(*matmul)) {
+      slab_bytes += SlabRowBytes(form, matmul->prologue->width);
+    }
+    slabs.resize(std::max(slabs.size(), slab_bytes));
     for (const Segment& segment : matmul->segments) {
       reserve_expression(segment.epilogue);
       for (const Matrix& matrix : segment.matrices) {

@@ -14,7 +14,7 @@
 namespace llmc::cpu {
 
 // One thread's own memory, which is sized at load for the plan's tasks.
-struct Workspace {
+struct alignas(128) Workspace {
   // Expressions are evaluated for at most this many values at a time.
   static constexpr int kRegisterFloats = 1024;
 
@@ -22,8 +22,10 @@ struct Workspace {
 
   hwy::AlignedVector<float> row;        // A prologue's result.
   hwy::AlignedVector<float> panel;      // Weights of a form that has no kernels.
+  hwy::AlignedVector<uint8_t> slabs;    // A single token's row, in each form of a matmul.
   hwy::AlignedVector<float> registers;  // kRegisterFloats for each instruction.
   std::vector<TileInput> results;       // One for each instruction.
+  uint64_t slabs_stamp = 0;             // Of the invocation that filled them.
   // Rounding to int8 would hide an infinity or a NaN, so a matmul notes that it met one.
   bool met_overflow = false;
 };
@@ -39,6 +41,9 @@ struct Invocation {
   absl::Span<void* const> operands;
   ThreadPool& pool;
   absl::Span<Workspace> workspaces;  // One for each thread.
+  // For each thread, the weights that it will probably read first after this task, if known.
+  absl::Span<const absl::Span<const uint8_t>> next_weights;
+  uint64_t stamp;  // No earlier invocation had it, and it is not 0.
 };
 
 }  // namespace llmc::cpu

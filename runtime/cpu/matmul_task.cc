@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "absl/algorithm/container.h"
 #include "runtime/cpu/evaluator.h"
 #include "runtime/cpu/kernels/matmul.h"
@@ -22,28 +24,61 @@ const uint8_t* DecodePanel(const Matrix& matrix, const uint8_t* packed, int pane
   return reinterpret_cast<const uint8_t*>(workspace.panel.data());
 }
 
+const uint8_t* WeightsAt(const Matrix& matrix, int64_t row, absl::Span<void* const> operands) {
+  return static_cast<const uint8_t*>(operands[matrix.operand]) +
+         row / kPanelRows * PanelBytes(matrix);
+}
+
+bool HasStores(const Expression& expression) {
+  return absl::c_any_of(expression,
+                        [](const Instruction& each) { return each.opcode == Opcode::kStore; });
+}
+
 // Runs the prologue for every row, and then the products and their epilogues.
 class Matmul {
  public:
   Matmul(const MatmulTask& task, const Invocation& invocation)
       : task_(task),
         invocation_(invocation),
-        forms_(FormsOf(task)),
-        grid_(task, invocation.rows, invocation.pool.threads()) {}
+        grid_(task, invocation.rows, invocation.pool.threads()),
+        repeats_prologue_(invocation.rows == 1 && !HasStores(task.prologue->expression)),
+        forms_(FormsOf(task)) {}
 
   void Run() const {
-    invocation_.pool.ParallelFor(invocation_.rows,
-                                 [&](int row, int thread) { RunPrologue(row, thread); });
-    invocation_.pool.ParallelFor(grid_.items(), [&](int item, int thread) {
-      grid_.ForEachTile(
-          item, [&](const Segment& segment, const Tile& tile) { RunTile(segment, tile, thread); });
+    if (!repeats_prologue_) {
+      invocation_.pool.ParallelFor(invocation_.rows,
+                                   [&](int row, int thread) { RunPrologue(row, thread); });
+    }
+    invocation_.pool.ParallelFor(grid_.items(), *this);
+  }
+
+  void operator()(int item, int thread) const {
+    uint64_t& stamp = invocation_.workspaces[thread].slabs_stamp;
+    if (repeats_prologue_ && std::exchange(stamp, invocation_.stamp) != invocation_.stamp) {
+      RunPrologue(0, thread);
+    }
+    const uint8_t* next_task = nullptr;
+    if (!invocation_.next_weights.empty()) {
+      invocation_.pool.PrefetchWhenIdle(thread, invocation_.next_weights[thread]);
+      if (!invocation_.pool.HasOwnItemsLeft(thread))
+        next_task = invocation_.next_weights[thread].data();
+    }
+    grid_.ForEachTile(item, [&](const Segment& segment, const Tile& tile) {
+      RunTile(segment, tile, next_task, thread);
     });
   }
 
  private:
-  Activations ActivationsFor(const WeightForm& form) const {
-    const auto from_end = forms_.end() - absl::c_find(forms_, form);
-    return {*(invocation_.operands.end() - from_end), invocation_.rows, task_.prologue->width};
+  Activations ActivationsFor(const WeightForm& form, int thread) const {
+    const int width = task_.prologue->width;
+    const auto own = absl::c_find(forms_, form);
+    if (!repeats_prologue_) {
+      return {*(invocation_.operands.end() - (forms_.end() - own)), invocation_.rows, width};
+    }
+    uint8_t* slabs = invocation_.workspaces[thread].slabs.data();
+    for (auto earlier = forms_.begin(); earlier != own; ++earlier)
+      slabs += SlabRowBytes(*earlier, width);
+    return {slabs, 1, width};
   }
 
   void RunPrologue(int row, int thread) const {
@@ -52,32 +87,42 @@ class Matmul {
       invocation_.workspaces[thread].met_overflow = true;
     }
     for (const WeightForm& form : forms_) {
-      MatmulKernelsFor(form).store_row(values, row, ActivationsFor(form));
+      MatmulKernelsFor(form).store_row(values, row, ActivationsFor(form, thread));
     }
   }
 
-  void RunTile(const Segment& segment, const Tile& tile, int thread) const {
+  // `next_task` is null unless this is the thread's last item.
+  void RunTile(const Segment& segment, const Tile& tile, const uint8_t* next_task,
+               int thread) const {
     alignas(64) float products[kMaxSegmentMatrices][MatmulGrid::kMaxTileValues];
     const int stride = RoundUp(tile.columns, kPanelRows);
+    const std::vector<Matrix>& matrices = segment.matrices;
     TileInput inputs[kMaxSegmentMatrices];
-    for (size_t i = 0; i < segment.matrices.size(); ++i) {
-      Multiply(segment.matrices[i], tile, thread, {products[i], stride});
+    for (size_t i = 0; i < matrices.size(); ++i) {
+      const uint8_t* upcoming =
+          i + 1 < matrices.size()
+              ? WeightsAt(matrices[i + 1], tile.first_column, invocation_.operands)
+          : next_task != nullptr
+              ? next_task
+              : WeightsAt(matrices[0], tile.first_column + stride, invocation_.operands);
+      Multiply(matrices[i], tile, upcoming, thread, {products[i], stride});
       inputs[i] = {products[i], stride};
     }
-    Evaluator(segment.epilogue, segment.matrices[0].rows, invocation_, thread)
-        .EvaluateTile(tile, inputs);
+    Evaluator(segment.epilogue, matrices[0].rows, invocation_, thread).EvaluateTile(tile, inputs);
   }
 
-  void Multiply(const Matrix& matrix, const Tile& tile, int thread, Rows<float> products) const {
+  void Multiply(const Matrix& matrix, const Tile& tile, const uint8_t* upcoming, int thread,
+                Rows<float> products) const {
     const WeightForm form = KernelFormOf(matrix.form);
-    const Activations activations = ActivationsFor(form);
+    const Activations activations = ActivationsFor(form, thread);
     const MatmulKernels& kernels = MatmulKernelsFor(form);
     const auto* packed = invocation_.Operand<uint8_t>(matrix.operand);
     const int first_panel = static_cast<int>(tile.first_column / kPanelRows);
     const int panels = CeilDiv(tile.columns, kPanelRows);
     if (form == matrix.form) {
       const uint8_t* weights = packed + first_panel * PanelBytes(matrix);
-      return kernels.multiply({weights, panels, tile.first_row, tile.rows}, activations, products);
+      return kernels.multiply({weights, panels, tile.first_row, tile.rows, upcoming}, activations,
+                              products);
     }
     for (int i = 0; i < panels; ++i) {
       const uint8_t* panel =
@@ -88,12 +133,32 @@ class Matmul {
   }
 
   const MatmulTask& task_;
-  const Invocation& invocation_;
-  FormList forms_;
-  MatmulGrid grid_;
+  const Invocation
+      invocation_;  // A copy, so that a worker finds all it needs in a few cache lines.
+  const MatmulGrid grid_;
+  // For one token, each thread finds the row sooner than it could be sent from another.
+  const bool repeats_prologue_;
+  const FormList forms_;
 };
 
 }  // namespace
+
+std::vector<absl::Span<const uint8_t>> FirstWeightsOf(const MatmulTask& task,
+                                                      absl::Span<void* const> operands,
+                                                      const ThreadPool& pool) {
+  const MatmulGrid grid(task, /*tokens=*/1, pool.threads());
+  std::vector<absl::Span<const uint8_t>> weights(pool.threads());
+  for (int thread = 0; thread < pool.threads(); ++thread) {
+    grid.ForEachTile(pool.FirstItemOf(thread, grid.items()), [&](const Segment& segment,
+                                                                 const Tile& tile) {
+      if (!weights[thread].empty()) return;
+      const Matrix& matrix = segment.matrices[0];
+      weights[thread] = absl::MakeConstSpan(WeightsAt(matrix, tile.first_column, operands),
+                                            CeilDiv(tile.columns, kPanelRows) * PanelBytes(matrix));
+    });
+  }
+  return weights;
+}
 
 void RunMatmul(const MatmulTask& task, const Invocation& invocation) {
   Matmul(task, invocation).Run();

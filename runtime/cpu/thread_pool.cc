@@ -1,5 +1,6 @@
 #include "runtime/cpu/thread_pool.h"
 
+#include <algorithm>
 #include <chrono>
 #include <system_error>
 
@@ -12,22 +13,35 @@ namespace {
 // Long enough to last from one step of a generation to the next.
 constexpr std::chrono::milliseconds kIdleBeforeSleep{2};
 
-// Spins for some microseconds, and then offers the core to any thread that is waiting for one.
-bool SpinUntil(const auto& is_ready) {
+void PrefetchSome(absl::Span<const uint8_t>& wanted) {
+  constexpr size_t kCacheLine = 64;
+  const size_t bytes = std::min(4 * kCacheLine, wanted.size());
+  for (size_t offset = 0; offset < bytes; offset += kCacheLine) hwy::Prefetch(&wanted[offset]);
+  wanted.remove_prefix(bytes);
+}
+
+// Prefetches what is wanted, spins for some microseconds, and then offers the core to any thread
+// that is waiting for one.
+bool SpinUntil(const auto& is_ready, absl::Span<const uint8_t>& wanted) {
   constexpr int kSpins = 256;
-  for (int spin = 0; spin < kSpins; ++spin) {
+  for (int spin = 0; spin < kSpins;) {
     if (is_ready()) return true;
-    hwy::Pause();
+    if (wanted.empty()) {
+      hwy::Pause();
+      ++spin;
+    } else {
+      PrefetchSome(wanted);
+    }
   }
   std::this_thread::yield();
   return false;
 }
 
-bool SpinBrieflyUntil(const auto& is_ready) {
-  if (SpinUntil(is_ready)) return true;
+bool SpinBrieflyUntil(const auto& is_ready, absl::Span<const uint8_t>& wanted) {
+  if (SpinUntil(is_ready, wanted)) return true;
   const auto deadline = std::chrono::steady_clock::now() + kIdleBeforeSleep;
   while (std::chrono::steady_clock::now() < deadline) {
-    if (SpinUntil(is_ready)) return true;
+    if (SpinUntil(is_ready, wanted)) return true;
   }
   return false;
 }
@@ -58,19 +72,22 @@ void ThreadPool::ParallelFor(int count, Body body) {
     for (int item = 0; item < count; ++item) body(item, 0);
     return;
   }
-  body_ = &body;
   unfinished_.store(count, std::memory_order_relaxed);
-  const auto boundary = [&](int64_t thread) {
-    return static_cast<int32_t>(thread * count / threads());
-  };
+  body_.emplace(body);
   for (int thread = 0; thread < threads(); ++thread) {
-    shares_[thread].unclaimed.store({boundary(thread), boundary(thread + 1)},
+    shares_[thread].unclaimed.store({FirstItemOf(thread, count), FirstItemOf(thread + 1, count)},
                                     std::memory_order_release);
   }
   Announce();
   RunItems(0);
-  while (!SpinUntil([&] { return unfinished_.load(std::memory_order_acquire) == 0; })) {
+  while (!SpinUntil([&] { return unfinished_.load(std::memory_order_acquire) == 0; },
+                    shares_[0].wanted)) {
   }
+}
+
+bool ThreadPool::HasOwnItemsLeft(int thread) const {
+  const Range range = shares_[thread].unclaimed.load(std::memory_order_relaxed);
+  return workers_.empty() || range.begin < range.end;
 }
 
 void ThreadPool::Announce() {
@@ -80,7 +97,7 @@ void ThreadPool::Announce() {
 
 void ThreadPool::Work(int thread) {
   for (uint32_t seen = 0;;) {
-    if (!SpinBrieflyUntil([&] { return generation_ != seen; })) {
+    if (!SpinBrieflyUntil([&] { return generation_ != seen; }, shares_[thread].wanted)) {
       ++sleepers_;
       generation_.wait(seen);
       --sleepers_;

@@ -4,11 +4,13 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 
 namespace llmc::cpu {
 
@@ -30,6 +32,16 @@ class ThreadPool {
   // Calls `body` once for each item below `count`, and returns when all have finished.
   void ParallelFor(int count, Body body);
 
+  // Where a thread's share of a loop starts.
+  int FirstItemOf(int thread, int count) const { return int64_t{thread} * count / threads(); }
+
+  // These are for a loop's body, about its own thread.
+  bool HasOwnItemsLeft(int thread) const;
+  // The thread will prefetch these bytes whenever it has to wait.
+  void PrefetchWhenIdle(int thread, absl::Span<const uint8_t> bytes) {
+    shares_[thread].wanted = bytes;
+  }
+
  private:
   // Two cache lines, because processors fetch them in pairs.
   static constexpr size_t kIsolated = 128;
@@ -40,6 +52,7 @@ class ThreadPool {
   };
   struct alignas(kIsolated) Share {
     std::atomic<Range> unclaimed;
+    alignas(kIsolated) absl::Span<const uint8_t> wanted;
   };
 
   explicit ThreadPool(int threads) : shares_(threads) {}
@@ -54,7 +67,7 @@ class ThreadPool {
   alignas(kIsolated) std::atomic<uint32_t> generation_ = 0;
   std::atomic<int> sleepers_ = 0;
   std::atomic<bool> stopping_ = false;
-  const Body* body_ = nullptr;  // Valid for whoever has claimed an item and not yet reported it.
+  std::optional<Body> body_;  // Valid for whoever has claimed an item and not yet reported it.
 
   alignas(kIsolated) std::atomic<int> unfinished_ = 0;
 };

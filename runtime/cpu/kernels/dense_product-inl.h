@@ -15,7 +15,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 
-template <WeightForm kForm>
+template <WeightForm kForm, int kVectors>
 class DenseProduct {
   // Whether each float of the tile's factors is really two BF16 values.
   static constexpr bool kInPairs = HWY_NATIVE_DOT_BF16 && kForm.encoding == Encoding::kBf16;
@@ -27,7 +27,7 @@ class DenseProduct {
     float values[kSlabDepth];
   };
   // The sums may take three quarters of the registers.
-  static constexpr int kTileTokens = std::min(kRegisters * 3 / 4 / kBandVectors, kWholeTileTokens);
+  static constexpr int kTileTokens = std::min(kRegisters * 3 / 4 / kVectors, kWholeTileTokens);
 
   static void StoreSlab(const float* values, int strides, Slab& slab) {
     if constexpr (kInPairs) {
@@ -64,7 +64,7 @@ class DenseProduct {
     HWY_INLINE void Load(Band band, int strides) {
       for (int k = 0; k < strides * kStrideDepth; k += kDepthStep) {
         LLMC_UNROLL for (int i = 0; i < kDepthStep; ++i) {
-          LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+          LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
             values[k + i][v] = Packed{band}.Value(k, i, v);
           }
         }
@@ -72,7 +72,7 @@ class DenseProduct {
     }
     HWY_INLINE F32 Value(int64_t k, int i, int v) const { return values[k + i][v]; }
 
-    F32 values[kSlabDepth][kBandVectors];
+    F32 values[kSlabDepth][kVectors];
   };
 
   // Widening on the way costs little, if there are registers to spare for it.
@@ -99,12 +99,12 @@ class DenseProduct {
 
     HWY_INLINE void Finish(const auto& /*weights*/, const Slab* /*slabs*/, BandTotals* totals) {
       LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
-        LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) totals[t][v] += sums_.Sum(t, v);
+        LLMC_UNROLL for (int v = 0; v < kVectors; ++v) totals[t][v] += sums_.Sum(t, v);
       }
     }
 
    private:
-    FloatTile<kTokens, kBandVectors, F32> sums_;
+    FloatTile<kTokens, kVectors, F32, kTokens * kVectors == 1 ? 4 : 1> sums_;
   };
 
  private:

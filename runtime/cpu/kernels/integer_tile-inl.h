@@ -49,19 +49,20 @@ HWY_INLINE I32 AddPairProducts(I32 total, I16 a, I16 b) {
 
 // Adds the products of a quad of each row with the same four activations, or starts the sums with
 // them.
-HWY_INLINE void AddQuad(const U8 (&weights)[kBandVectors], I8 values, bool starts,
-                        Sum (&sums)[kBandVectors]) {
+template <int kVectors>
+HWY_INLINE void AddQuad(const U8 (&weights)[kVectors], I8 values, bool starts,
+                        Sum (&sums)[kVectors]) {
 #if HWY_TARGET == HWY_AVX2
-  I16 pairs[kBandVectors];
-  LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+  I16 pairs[kVectors];
+  LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
     pairs[v] = Pinned(hn::SatWidenMulPairwiseAdd(kI16, weights[v], values));
   }
-  LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+  LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
     sums[v] = starts ? pairs[v] : Pinned(sums[v] + pairs[v]);
   }
 #else
   const hn::ScalableTag<std::conditional_t<HWY_ARCH_X86, uint8_t, int8_t> > codes;
-  LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+  LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
     const I32 sum = starts ? hn::Zero(kI32) : sums[v];
     sums[v] = Pinned(hn::SumOfMulQuadAccumulate(kI32, hn::BitCast(codes, weights[v]), values, sum));
   }
@@ -69,13 +70,13 @@ HWY_INLINE void AddQuad(const U8 (&weights)[kBandVectors], I8 values, bool start
 }
 
 // Sums kQuads quads of a stride from `first_quad`, which must fold to a constant.
-template <int kQuads, int kTokens, class Codes, class Slab>
+template <int kQuads, int kTokens, int kVectors, class Codes, class Slab>
 HWY_INLINE void SumQuads(const Codes& codes, const Slab* slabs, int64_t stride, int first_quad,
-                         Sum (&sums)[kTokens][kBandVectors]) {
+                         Sum (&sums)[kTokens][kVectors]) {
   LLMC_UNROLL for (int quad = 0; quad < kQuads; ++quad) {
     const int64_t column = stride * kStrideColumns + 4 * (first_quad + quad);
-    U8 weights[kBandVectors];
-    LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+    U8 weights[kVectors];
+    LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
       weights[v] = codes.Quad(stride, first_quad + quad, v);
     }
     LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
@@ -87,28 +88,28 @@ HWY_INLINE void SumQuads(const Codes& codes, const Slab* slabs, int64_t stride, 
 // Sums a stride of 8-bit codes on AVX2. Sixteen bits hold four of their products only if those four
 // activations have small codes. Widening multiplies anyway, so it gives every four activations a
 // scale of their own, and that wins back the precision.
-template <int kTokens, class Codes>
+template <int kTokens, int kVectors, class Codes>
 HWY_INLINE void SumBytes(const Codes& codes, const FinelyScaledSlab* slabs, int64_t stride,
-                         I32 (&sums)[kTokens][kBandVectors]) {
+                         I32 (&sums)[kTokens][kVectors]) {
   LLMC_UNROLL for (int quad = 0; quad < kStrideQuads; quad += 2) {
-    U8 weights[2][kBandVectors];
+    U8 weights[2][kVectors];
     LLMC_UNROLL for (int i = 0; i < 2; ++i) {
-      LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+      LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
         weights[i][v] = codes.Quad(stride, quad + i, v);
       }
     }
     LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
-      I16 fours[kBandVectors];
+      I16 fours[kVectors];
       LLMC_UNROLL for (int i = 0; i < 2; ++i) {
         const auto values =
             BroadcastWord(kI8, &slabs[t].codes[stride * kStrideColumns + 4 * (quad + i)]);
-        LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+        LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
           const I16 pairs = hn::SatWidenMulPairwiseAdd(kI16, weights[i][v], values);
           fours[v] = Pinned(i == 0 ? pairs : fours[v] + pairs);
         }
       }
       const I16 factors = BroadcastWord(kI16, &slabs[t].multipliers[stride * kStrideQuads + quad]);
-      LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+      LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
         const I32 sum = quad == 0 ? hn::Zero(kI32) : sums[t][v];
         sums[t][v] = Pinned(AddPairProducts(sum, fours[v], factors));
       }

@@ -11,6 +11,7 @@
 #include "hwy/foreach_target.h"
 // These must follow it.
 #include "runtime/cpu/kernels/dense_product-inl.h"
+#include "runtime/cpu/kernels/one_token-inl.h"
 #include "runtime/cpu/kernels/slab_scaled_product-inl.h"
 #include "runtime/cpu/kernels/stride_scaled_product-inl.h"
 #include "runtime/cpu/kernels/strip-inl.h"
@@ -19,13 +20,29 @@ HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 namespace {
 
+template <WeightForm kForm, int kVectors>
+using ProductOf = std::conditional_t<
+    !kForm.coded(), DenseProduct<kForm, kVectors>,
+    std::conditional_t<kForm.block_size == kSlabColumns, SlabScaledProduct<kForm, kVectors>,
+                       StrideScaledProduct<kForm, kVectors>>>;
+
+template <WeightForm kForm>
+using StripKernelsOf = StripKernels<kForm, ProductOf<kForm, kBandVectors>>;
+
+template <WeightForm kForm>
+void Multiply(const Strip& strip, const Activations& activations, Rows<float> products) {
+  if constexpr (kSoftwareLeads) {
+    if (activations.tokens == 1) {
+      return MultiplyOneToken<kForm, ProductOf<kForm, kPanelVectors>>(strip, activations,
+                                                                      products[0]);
+    }
+  }
+  StripKernelsOf<kForm>::Multiply(strip, activations, products);
+}
+
 template <WeightForm kForm>
 constexpr MatmulKernels KernelsOf() {
-  using Product =
-      std::conditional_t<!kForm.coded(), DenseProduct<kForm>,
-                         std::conditional_t<kForm.block_size == kSlabColumns,
-                                            SlabScaledProduct<kForm>, StrideScaledProduct<kForm>>>;
-  return {StripKernels<kForm, Product>::StoreRow, StripKernels<kForm, Product>::Multiply};
+  return {StripKernelsOf<kForm>::StoreRow, Multiply<kForm>};
 }
 
 template <size_t... kIndex>

@@ -31,6 +31,7 @@ struct Strip {
   int panels;
   int first_token;
   int tokens;
+  const uint8_t* upcoming = weights;  // What this thread is likely to read next, to prefetch.
 };
 
 struct MatmulKernels {

@@ -13,7 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 
 // One block's scales and minimums, as the operands that the sums need.
-template <WeightForm kForm>
+template <WeightForm kForm, int kVectors>
 class GroupScales {
   static_assert(kForm.code_bits < 8 && (!kForm.has_min || kForm.zero_point == 0));
   static constexpr bool kHasMultipliers = kForm.group_size == 16;
@@ -22,7 +22,7 @@ class GroupScales {
   using Slab = std::conditional_t<kHasMultipliers, GroupScaledSlab, SlabScaledSlab>;
 
   HWY_INLINE void Unpack(Band band) {
-    LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+    LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
       blocks_[v] = LoadBlockScale<kForm>(band, 0, v);
       LLMC_UNROLL for (int quad = 0; quad < kGroups / 4; ++quad) {
         LLMC_UNROLL for (int parity = 0; parity < 2; ++parity) {
@@ -49,18 +49,17 @@ class GroupScales {
   }
 
   // Takes away what the minimums or the zero point stand for, and applies the block's scales.
-  HWY_INLINE void Finish(const I32 (&sums)[kBandVectors], const Slab& slab,
-                         BandTotals& totals) const {
-    I32 offsets[kBandVectors];
+  HWY_INLINE void Finish(const I32 (&sums)[kVectors], const Slab& slab, BandTotals& totals) const {
+    I32 offsets[kVectors];
     LLMC_UNROLL for (int pair = 0; pair < kGroups / 2; ++pair) {
       const I16 group_sums = BroadcastWord(kI16, &slab.group_sums[2 * pair]);
-      LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+      LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
         const I32 earlier = pair == 0 ? hn::Zero(kI32) : offsets[v];
         offsets[v] = AddPairProducts(earlier, group_sums, offset_pairs_[pair][v]);
       }
     }
     const F32 scale = hn::Set(kF32, slab.scale);
-    LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+    LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
       // A sum may have wrapped around, which taking the zero point away undoes.
       const I32 codes =
           kForm.has_min ? sums[v] : sums[v] - offsets[v] * hn::Set(kI32, kForm.zero_point);
@@ -92,15 +91,15 @@ class GroupScales {
     second = hn::PromoteOddTo(kI32, pair);
   }
 
-  BlockScale blocks_[kBandVectors];
-  Scale scales_[kGroups][kBandVectors];
-  I16 offset_pairs_[kGroups / 2][kBandVectors];
+  BlockScale blocks_[kVectors];
+  Scale scales_[kGroups][kVectors];
+  I16 offset_pairs_[kGroups / 2][kVectors];
 };
 
-template <WeightForm kForm>
+template <WeightForm kForm, int kVectors>
 class SlabScaledProduct {
  public:
-  using Slab = GroupScales<kForm>::Slab;
+  using Slab = GroupScales<kForm, kVectors>::Slab;
   static constexpr int kTileTokens = kIntegerTileTokens;
 
   static void StoreSlab(const float* values, int /*strides*/, Slab& slab) {
@@ -113,7 +112,7 @@ class SlabScaledProduct {
       codes = {band};
     }
 
-    GroupScales<kForm> scales;
+    GroupScales<kForm, kVectors> scales;
     PackedCodes<kForm> codes;
   };
 
@@ -123,7 +122,7 @@ class SlabScaledProduct {
       codes.Unpack<kForm>({band}, kSlabStrides);
     }
 
-    GroupScales<kForm> scales;
+    GroupScales<kForm, kVectors> scales;
     UnpackedCodes codes;
   };
 
@@ -140,10 +139,10 @@ class SlabScaledProduct {
       constexpr int kStrideGroups = kStrideQuads / kGroupQuads;
       LLMC_UNROLL for (int i = 0; i < kStrideGroups; ++i) {
         const int64_t group = stride * kStrideGroups + i;
-        Sum sums[kTokens][kBandVectors];
+        Sum sums[kTokens][kVectors];
         SumQuads<kGroupQuads>(weights.codes, slabs, stride, i * kGroupQuads, sums);
         LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
-          LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+          LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
             scaled_[t][v] = weights.scales.AddScaled(scaled_[t][v], sums[t][v], slabs[t], group, v);
           }
         }
@@ -157,7 +156,7 @@ class SlabScaledProduct {
     }
 
    private:
-    I32 scaled_[kTokens][kBandVectors];
+    I32 scaled_[kTokens][kVectors];
   };
 };
 

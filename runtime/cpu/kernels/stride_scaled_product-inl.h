@@ -12,7 +12,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 
-template <WeightForm kForm>
+template <WeightForm kForm, int kVectors>
 class StrideScaledProduct {
   static constexpr bool kFinelyScaled = kNarrowSums && kForm.code_bits == 8;
 
@@ -37,7 +37,7 @@ class StrideScaledProduct {
     HWY_INLINE void Load(Band band, int strides) {
       codes.Unpack<kForm>({band}, strides);
       for (int stride = 0; stride < strides; ++stride) {
-        LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+        LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
           scales[stride][v] = LoadBlockScale<kForm>(band, stride, v);
         }
       }
@@ -45,7 +45,7 @@ class StrideScaledProduct {
     HWY_INLINE BlockScale Scale(int64_t stride, int v) const { return scales[stride][v]; }
 
     UnpackedCodes codes;
-    BlockScale scales[kSlabStrides][kBandVectors];
+    BlockScale scales[kSlabStrides][kVectors];
   };
 
   // It keeps nothing between strides, whose sums go straight to the totals.
@@ -55,18 +55,18 @@ class StrideScaledProduct {
 
     HWY_INLINE void AddStep(const auto& weights, const Slab* slabs, int64_t stride,
                             BandTotals* totals) {
-      std::conditional_t<kFinelyScaled, I32, Sum> sums[kTokens][kBandVectors];
+      std::conditional_t<kFinelyScaled, I32, Sum> sums[kTokens][kVectors];
       if constexpr (kFinelyScaled) {
         SumBytes(weights.codes, slabs, stride, sums);
       } else {
         SumQuads<kStrideQuads>(weights.codes, slabs, stride, 0, sums);
       }
-      BlockScale blocks[kBandVectors];
-      LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) blocks[v] = weights.Scale(stride, v);
+      BlockScale blocks[kVectors];
+      LLMC_UNROLL for (int v = 0; v < kVectors; ++v) blocks[v] = weights.Scale(stride, v);
       LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
         const F32 scale = hn::Set(kF32, slabs[t].scales[stride]);
         const F32 offset = hn::Set(kF32, slabs[t].offsets[stride]);
-        LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+        LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
           const F32 sum = hn::ConvertTo(kF32, Widen(sums[t][v]));
           F32 total = totals[t][v];
           if (kForm.has_min) total = hn::MulAdd(offset, blocks[v].min, total);

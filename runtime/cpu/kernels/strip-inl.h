@@ -30,13 +30,19 @@ class StripKernels {
 
   // Each stream takes a consecutive part of the strip. The last few panels may be left over.
   static void Multiply(const Strip& strip, const Activations& activations, Rows<float> products) {
-    const int streams = SharesWeights(strip.tokens) ? kMaxStreams : kStreams;
-    const int stream_panels = strip.panels / streams;
-    for (int first = 0; first < stream_panels; ++first) {
-      MultiplyGroup(strip, {first, stream_panels, streams}, activations, products);
+    const int64_t panel_bytes =
+        int64_t{CeilDiv(activations.columns, kStrideColumns)} * kStrideBytes;
+    const int size = SharesWeights(strip.tokens) ? kMaxStreams : kStreams;
+    const int groups = strip.panels / size;
+    const int step = kSoftwareLeads ? size : 1;
+    for (int i = 0; i < groups; ++i) {
+      const uint8_t* next =
+          i + 1 < groups ? strip.weights + (i + 1) * step * panel_bytes : strip.upcoming;
+      MultiplyGroup(strip, {i * step, kSoftwareLeads ? 1 : groups, size, next}, activations,
+                    products);
     }
-    if (const int rest = strip.panels % streams; rest != 0) {
-      MultiplyGroup(strip, {strip.panels - rest, 1, rest}, activations, products);
+    if (const int rest = strip.panels % size; rest != 0) {
+      MultiplyGroup(strip, {strip.panels - rest, 1, rest, strip.upcoming}, activations, products);
     }
   }
 
@@ -47,11 +53,13 @@ class StripKernels {
   static constexpr int kStrideBytes = kPanelStrideBytes<kForm>;
   static constexpr int kMaxBands = kMaxStreams / kBandPanels;
 
-  // The hardware's prefetcher is best left to lead. But it loses track where a slab has two long
-  // planes of codes, so there software reaches past the first, and fewer streams do better.
+  // Where software leads, it prefetches a whole band ahead. The hardware's prefetcher loses track
+  // where a slab has two long planes of codes, so there software reaches past the first, and fewer
+  // streams do better.
   static constexpr PlaneShape kHighCodes = BlockShape(kForm).planes[kCodesHigh];
   static constexpr bool kJumps = kForm.block_size == kSlabColumns && kHighCodes.field_bits != 0;
-  static constexpr int kStreams = kJumps ? 2 : kMaxStreams;
+  static constexpr int kStreams = kSoftwareLeads || kJumps ? 2 : kMaxStreams;
+  static constexpr int kStreamBands = kStreams / kBandPanels;
   static constexpr int kStreamAheadBytes = kJumps ? kHighCodes.preceding_bytes * kPanelRows : 288;
 
   // Equally spaced panels of a strip, one from each stream.
@@ -59,6 +67,7 @@ class StripKernels {
     int first;
     int spacing;
     int panels;
+    const uint8_t* next;  // The first panel of the group that follows.
   };
 
   // One slab of a group, and of the activations.
@@ -68,6 +77,7 @@ class StripKernels {
     int strides;
     const Slab* slabs;
     int tokens;
+    const uint8_t* ahead;                       // The same share of the next group.
     BandTotals (*totals)[kMaxStripTokens + 1];  // By band and token.
   };
 
@@ -96,11 +106,11 @@ class StripKernels {
         LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) totals[band][token][v] = hn::Zero(kF32);
       }
     }
-    // After a stream's last panel comes the first of the same stream in the next strip.
-    const int64_t jump = (group.first + 1) % group.spacing == 0 ? (group.panels - 1) * spacing : 0;
+    const int64_t jump = group.next - (slice.bands[0].first + panel_bytes);
     for (int stride = 0; stride < strides; stride += kSlabStrides) {
       slice.strides = std::min(kSlabStrides, strides - stride);
       slice.slabs = SlabAt(activations, stride, strip.first_token);
+      slice.ahead = group.next + stride * kStrideBytes * kStreams;
       const int64_t bytes = slice.strides * kStrideBytes;
       AddSlice(slice, stride + slice.strides < strides ? bytes : bytes + jump);
       for (int band = 0; band < slice.band_count; ++band) slice.bands[band].first += bytes;
@@ -122,30 +132,37 @@ class StripKernels {
     for (int band = 0; shared_tokens != 0 && band < slice.band_count; ++band) {
       Share(slice, band, shared_tokens, advance);
     }
-    ForEachTile<kTile>(shared_tokens, slice.tokens,
-                       [&](int token, auto size) HWY_ATTR { Stream<size>(slice, token); });
+    for (int band = 0; band < slice.band_count; band += kStreamBands) {
+      ForEachTile<kTile>(shared_tokens, slice.tokens,
+                         [&](int token, auto size) HWY_ATTR { Stream<size>(slice, band, token); });
+    }
   }
 
   // Decodes the weights in registers. The streams take turns of a step.
   template <int kTokens>
-  static HWY_NOINLINE void Stream(const Slice& slice, int token) {
+  static HWY_NOINLINE void Stream(const Slice& slice, int first_band, int token) {
     using Tile = Product::template Tile<kTokens>;
     constexpr int kStepBytes = kStrideBytes / Tile::kStrideSteps;
-    const int bands = slice.band_count;
+    const int count = kStreamBands == 1 ? 1 : std::min(slice.band_count - first_band, kStreamBands);
     const int64_t steps = slice.strides * Tile::kStrideSteps;
+    const Band* bands = slice.bands + first_band;
+    auto* totals = slice.totals + first_band;
     const Slab* slabs = slice.slabs + token;
-    typename Product::Packed weights[kMaxBands];
-    Tile tiles[kMaxBands];
-    for (int band = 0; band < bands; ++band) weights[band].Load(slice.bands[band], slice.strides);
+    const uint8_t* ahead = slice.ahead;
+    typename Product::Packed weights[kStreamBands];
+    Tile tiles[kStreamBands];
+    for (int i = 0; i < count; ++i) weights[i].Load(bands[i], slice.strides);
     for (int64_t step = 0; step < steps; ++step) {
-      for (int band = 0; band < bands; ++band) {
-        slice.bands[band].template Prefetch<kStepBytes>(step * kStepBytes + kStreamAheadBytes);
-        tiles[band].AddStep(weights[band], slabs, step, slice.totals[band] + token);
+      for (int i = 0; i < count; ++i) {
+        if constexpr (kSoftwareLeads) {
+          PrefetchBytes<kStreams * kStepBytes>(ahead + step * kStreams * kStepBytes);
+        } else {
+          bands[i].template Prefetch<kStepBytes>(step * kStepBytes + kStreamAheadBytes);
+        }
+        tiles[i].AddStep(weights[i], slabs, step, totals[i] + token);
       }
     }
-    for (int band = 0; band < bands; ++band) {
-      tiles[band].Finish(weights[band], slabs, slice.totals[band] + token);
-    }
+    for (int i = 0; i < count; ++i) tiles[i].Finish(weights[i], slabs, totals[i] + token);
   }
 
   // Unpacks a band into the first-level cache, for whole tiles to share. The first two prefetch

@@ -33,8 +33,9 @@ const std::vector<float>& PackedMatrix::Multiply() {
       const int panels = std::min<int>(strip_panels_, layout_.panels() - panel);
       const Rows<float> products{tile[0], panels * kPanelRows};
       MatmulKernelsFor(layout_.form)
-          .multiply({&weights_[panel * layout_.panel_bytes()], panels, token, tokens}, activations_,
-                    products);
+          .multiply({&weights_[panel * layout_.panel_bytes()], panels, token, tokens,
+                     weights_.data() + (panel + panels) * layout_.panel_bytes()},
+                    activations_, products);
       for (int i = 0; i < tokens; ++i) {
         std::copy_n(products[i], panels * kPanelRows,
                     &products_[(token + i) * layout_.rows + panel * kPanelRows]);

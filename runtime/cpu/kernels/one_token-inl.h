@@ -1,0 +1,54 @@
+// Multiplies a single token by a strip. Memory sets its pace, so it takes a panel at a time and
+// reads the strip straight through. strip-inl.h describes a product.
+#if defined(LLMC_RUNTIME_CPU_KERNELS_ONE_TOKEN_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LLMC_RUNTIME_CPU_KERNELS_ONE_TOKEN_INL_H
+#undef LLMC_RUNTIME_CPU_KERNELS_ONE_TOKEN_INL_H
+#else
+#define LLMC_RUNTIME_CPU_KERNELS_ONE_TOKEN_INL_H
+#endif
+
+#include <algorithm>
+
+#include "runtime/cpu/kernels/band-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace llmc::cpu::HWY_NAMESPACE {
+
+template <WeightForm kForm, class Product>
+HWY_NOINLINE void MultiplyOneToken(const Strip& strip, const Activations& activations,
+                                   float* products) {
+  // Far enough to cover memory's latency, and near enough to stay in the first-level cache.
+  constexpr int kAheadBytes = 8 << 10;
+  using Tile = Product::template Tile<1>;
+  constexpr int kStepBytes = kPanelStrideBytes<kForm> / Tile::kStrideSteps;
+  const int strides = CeilDiv(activations.columns, kStrideColumns);
+  const uint8_t* end = strip.weights + int64_t{strip.panels} * strides * kPanelStrideBytes<kForm>;
+  Band band{strip.weights, 0};
+  for (int panel = 0; panel < strip.panels; ++panel) {
+    BandTotals totals;
+    LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) totals[v] = hn::Zero(kF32);
+    const auto* slab = static_cast<const Product::Slab*>(activations.slabs);
+    for (int stride = 0; stride < strides; stride += kSlabStrides, ++slab) {
+      const int slab_strides = std::min(kSlabStrides, strides - stride);
+      const uint8_t* ahead = band.first + kAheadBytes;
+      if (ahead >= end) ahead = strip.upcoming + (ahead - end);
+      typename Product::Packed weights;
+      weights.Load(band, slab_strides);
+      Tile tile;
+      for (int64_t step = 0; step < slab_strides * Tile::kStrideSteps; ++step) {
+        PrefetchBytes<kStepBytes>(ahead + step * kStepBytes);
+        tile.AddStep(weights, slab, step, &totals);
+      }
+      tile.Finish(weights, slab, &totals);
+      band.first += slab_strides * kPanelStrideBytes<kForm>;
+    }
+    LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      hn::Store(totals[v], kF32, products + panel * kPanelRows + v * kLanes);
+    }
+  }
+}
+
+}  // namespace llmc::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
