@@ -1,7 +1,3 @@
-llmc_library(finite SOURCES finite.cc)
-# Every logit of every step is checked, which needs the vectorizer.
-target_compile_options(llmc_finite PRIVATE -O3)
-
 add_subdirectory(plan)
 add_subdirectory(text)
 add_subdirectory(cpu)

@@ -6,6 +6,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/check.h"
 #include "base/status.h"
+#include "runtime/cpu/kernels/reductions.h"
 #include "runtime/devices.h"
 #include "runtime/finite.h"
 #include "runtime/memory_fit.h"
@@ -42,7 +43,7 @@ Engine::Engine(std::shared_ptr<const PlanFile> file, DeviceInfo device_info,
 absl::StatusOr<absl::Span<const float>> Engine::Run(absl::Span<const Chunk> chunks) {
   ASSIGN_OR_RETURN(const Step* step, steps_.Append(chunks));
   absl::StatusOr<absl::Span<const float>> logits = device_->Run(*step);
-  if (logits.ok() && !AllFinite(*logits)) {
+  if (logits.ok() && !cpu::AllFinite(*logits)) {
     logits = NotFiniteError();
   }
   if (logits.ok()) {

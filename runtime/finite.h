@@ -2,12 +2,13 @@
 #pragma once
 
 #include "absl/status/status.h"
-#include "absl/types/span.h"
 
 namespace llmc {
 
-bool AllFinite(absl::Span<const float> values);
-
-absl::Status NotFiniteError();
+inline absl::Status NotFiniteError() {
+  return absl::DataLossError(
+      "the model gave values that are not finite; `llmc verify` checks the plan and finds the "
+      "cause");
+}
 
 }  // namespace llmc

@@ -1,7 +1,7 @@
 add_subdirectory(kernels)
 
 # The compiler shares this with the runtime.
-llmc_library(cpu_scratch SOURCES scratch.cc DEPS llmc_finite llmc_schema)
+llmc_library(cpu_scratch SOURCES scratch.cc DEPS llmc_schema)
 
 llmc_library(cpu_runtime
   SOURCES

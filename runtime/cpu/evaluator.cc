@@ -116,6 +116,11 @@ void Evaluator::MaskFuture(const Tile& tile, TileInput scores, TileOutput out) c
 
 const float* EvaluatePrologue(const Prologue& prologue, int row, const Invocation& invocation,
                               int thread) {
+  const Instruction& first = prologue.expression.front();
+  if (prologue.expression.size() == 1 && first.opcode == Opcode::kLoad &&
+      prologue.norm == Norm::kNone && prologue.width % kStrideColumns == 0) {
+    return invocation.Operand<float>(first.operand) + int64_t{row} * prologue.width;
+  }
   float* values = invocation.workspaces[thread].row.data();
   Evaluator(prologue.expression, prologue.width, invocation, thread)
       .EvaluateRow(row, prologue.result, values);

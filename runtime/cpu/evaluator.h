@@ -31,7 +31,8 @@ class Evaluator {
   const ElementwiseKernels& kernels_ = GetElementwiseKernels();
 };
 
-// Returns a prologue's row, padded with zeros to a multiple of 32. It is in the thread's workspace.
+// Returns a prologue's row, padded with zeros to a multiple of 32. It lasts until the thread's
+// next.
 const float* EvaluatePrologue(const Prologue& prologue, int row, const Invocation& invocation,
                               int thread);
 

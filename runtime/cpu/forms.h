@@ -66,7 +66,7 @@ struct alignas(64) SlabScaledSlab {
 // The same with a small integer scale for each group of 16, so that an outlier coarsens only its
 // own group. It is for the forms of output layers, whose inputs have the worst outliers.
 struct GroupScaledSlab : SlabScaledSlab {
-  // Each is one 32-bit value or two equal 16-bit ones, like the sums. group_sums include them.
+  // Each is one 32-bit value or two 16-bit ones, to match the sums. group_sums include them.
   int32_t multipliers[kSlabColumns / 16];
 };
 

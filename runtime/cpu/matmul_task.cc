@@ -3,11 +3,11 @@
 #include "absl/algorithm/container.h"
 #include "runtime/cpu/evaluator.h"
 #include "runtime/cpu/kernels/matmul.h"
+#include "runtime/cpu/kernels/reductions.h"
 #include "runtime/cpu/matmul_grid.h"
 #include "runtime/cpu/row_decoder.h"
 #include "runtime/cpu/scratch.h"
 #include "runtime/cpu/tasks.h"
-#include "runtime/finite.h"
 
 namespace llmc::cpu {
 namespace {

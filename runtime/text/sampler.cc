@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include "runtime/cpu/kernels/softmax_sums.h"
+#include "runtime/cpu/kernels/reductions.h"
 
 namespace llmc {
 namespace {

@@ -1,5 +1,5 @@
 llmc_library(cpu_kernels
-  SOURCES attention.cc elementwise.cc instruction_set.cc matmul.cc peak.cc softmax_sums.cc
+  SOURCES attention.cc elementwise.cc instruction_set.cc matmul.cc peak.cc reductions.cc
   DEPS llmc_weights hwy::hwy)
 
 # Each instruction set compiles every kernel once more, so there are only those that differ enough.

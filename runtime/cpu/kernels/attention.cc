@@ -119,8 +119,10 @@ HWY_INLINE void RaiseMax(const float* scores, int head_size, SoftmaxState& state
   LLMC_UNROLL for (int i = kLanes; i < kPageTokens; i += kLanes) {
     largest = hn::Max(largest, hn::Load(kF32, scores + i));
   }
+  // Weights may exceed 1 by far, which makes rescaling rare.
+  constexpr float kHeadroom = 8;
+  if (hn::AllFalse(kF32, largest > hn::Set(kF32, state.max + kHeadroom))) return;
   const float max = hn::ReduceMax(kF32, largest);
-  if (max <= state.max) return;
   if (state.sum != 0) {
     const float correction = hn::GetLane(Exp(hn::Set(kF32, state.max - max)));
     state.sum *= correction;

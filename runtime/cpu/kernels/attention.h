@@ -25,6 +25,7 @@ struct alignas(64) PageScores {
 };
 
 // The softmax of the scores seen so far. Their weights are exp(score - max), and add up to `sum`.
+// A score may be somewhat above `max`.
 struct SoftmaxState {
   float max = std::numeric_limits<float>::lowest();
   float sum = 0;

@@ -74,6 +74,8 @@ HWY_INLINE BlockScale LoadBlockScale(Band band, int64_t stride, int v) {
 // A band's codes, decoded in registers as they are read.
 template <WeightForm kForm>
 struct PackedCodes {
+  HWY_INLINE void Load(Band given, int /*strides*/) { band = given; }
+
   HWY_INLINE U8 Quad(int64_t stride, int quad, int v) const {
     const U8 codes = LoadQuad<kForm.code_bits>(band, PlaneOffset<kForm, kCodesLow>(stride),
                                                PlaneOffset<kForm, kCodesHigh>(stride), quad, v);
@@ -84,10 +86,11 @@ struct PackedCodes {
 };
 
 // The same codes as whole bytes, for many tiles to share.
+template <WeightForm kForm>
 class UnpackedCodes {
  public:
-  template <WeightForm kForm>
-  HWY_INLINE void Unpack(PackedCodes<kForm> packed, int strides) {
+  HWY_INLINE void Load(Band band, int strides) {
+    const PackedCodes<kForm> packed{band};
     for (int64_t stride = 0; stride < strides; ++stride) {
       LLMC_UNROLL for (int quad = 0; quad < kStrideQuads; ++quad) {
         LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
@@ -104,6 +107,12 @@ class UnpackedCodes {
  private:
   U8 quads_[kSlabStrides][kStrideQuads][kBandVectors];
 };
+
+// AVX-512 has ports and registers to spare for decoding a single plane beside the products.
+template <WeightForm kForm>
+using SharedCodes =
+    std::conditional_t<kLanes == 16 && (kForm.code_bits == 4 || kForm.code_bits == 8),
+                       PackedCodes<kForm>, UnpackedCodes<kForm>>;
 
 }  // namespace llmc::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -20,6 +20,11 @@ namespace llmc::cpu::HWY_NAMESPACE {
 inline constexpr bool kNarrowSums = HWY_TARGET == HWY_AVX2;
 // Scaling a 16-bit sum is one instruction on x86, so a group's is kept that small with VNNI too.
 inline constexpr bool kShortGroupSums = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
+// With VNNI, two such sums can share a lane, and then one instruction scales both. The upper is one
+// too low where the lower is negative: far less than rounding the activations costs it.
+constexpr bool PairsGroups(const WeightForm& form) {
+  return kShortGroupSums && !kNarrowSums && 2 * form.group_size == kStrideColumns;
+}
 // The sums take half of the registers.
 inline constexpr int kIntegerTileTokens = kRegisters / 2 / kBandVectors;
 static_assert(kWholeTileTokens % kIntegerTileTokens == 0);
@@ -69,10 +74,11 @@ HWY_INLINE void AddQuad(const U8 (&weights)[kVectors], I8 values, bool starts,
 #endif
 }
 
-// Sums kQuads quads of a stride from `first_quad`, which must fold to a constant.
+// Sums kQuads quads of a stride from `first_quad`, which must fold to a constant. The sums start
+// anew, or go on from what they hold.
 template <int kQuads, int kTokens, int kVectors, class Codes, class Slab>
 HWY_INLINE void SumQuads(const Codes& codes, const Slab* slabs, int64_t stride, int first_quad,
-                         Sum (&sums)[kTokens][kVectors]) {
+                         bool starts, Sum (&sums)[kTokens][kVectors]) {
   LLMC_UNROLL for (int quad = 0; quad < kQuads; ++quad) {
     const int64_t column = stride * kStrideColumns + 4 * (first_quad + quad);
     U8 weights[kVectors];
@@ -80,7 +86,7 @@ HWY_INLINE void SumQuads(const Codes& codes, const Slab* slabs, int64_t stride, 
       weights[v] = codes.Quad(stride, first_quad + quad, v);
     }
     LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
-      AddQuad(weights, BroadcastWord(kI8, &slabs[t].codes[column]), /*starts=*/quad == 0, sums[t]);
+      AddQuad(weights, BroadcastWord(kI8, &slabs[t].codes[column]), starts && quad == 0, sums[t]);
     }
   }
 }

@@ -151,7 +151,8 @@ void Quantize(const float* values, GroupScaledSlab& slab) {
   for (int group = 0; group < kGroups; ++group) {
     const float ratio = std::min(kMaxMultiplier, std::ceil(magnitudes[group] / unit));
     multipliers[group] = std::max(1, static_cast<int>(ratio));
-    slab.multipliers[group] = multipliers[group] * (kShortGroupSums ? 0x10001 : 1);
+    const int upper = multipliers[PairsGroups(kForm) ? group & ~1 : group];
+    slab.multipliers[group] = multipliers[group] | (kShortGroupSums ? upper << 16 : 0);
   }
   RoundGroups<kForm>(
       values, [&](int group) { return kMaxCode / (unit * static_cast<float>(multipliers[group])); },

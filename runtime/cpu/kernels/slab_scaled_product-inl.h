@@ -25,17 +25,24 @@ class GroupScales {
     LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
       blocks_[v] = LoadBlockScale<kForm>(band, 0, v);
       LLMC_UNROLL for (int quad = 0; quad < kGroups / 4; ++quad) {
+        const I16 scales[] = {LoadPair(band, quad, 0, v), LoadPair(band, quad, 1, v)};
         LLMC_UNROLL for (int parity = 0; parity < 2; ++parity) {
-          const I16 scales = LoadPair(band, quad, parity, v);
-          SplitPair(scales, scales_[4 * quad + parity][v], scales_[4 * quad + parity + 2][v]);
           offset_pairs_[2 * quad + parity][v] =
-              kForm.has_min ? LoadPair(band, kGroups / 4 + quad, parity, v) : scales;
+              kForm.has_min ? LoadPair(band, kGroups / 4 + quad, parity, v) : scales[parity];
+          if constexpr (!PairsGroups(kForm)) {
+            SplitPair(scales[parity], scales_[4 * quad + parity][v],
+                      scales_[4 * quad + parity + 2][v]);
+          }
+        }
+        if constexpr (PairsGroups(kForm)) {
+          scales_[4 * quad + 1][v] = hn::InterleaveEven(kI16, scales[1], scales[0]);
+          scales_[4 * quad + 3][v] = hn::InterleaveOdd(kI16, scales[1], scales[0]);
         }
       }
     }
   }
 
-  // Returns `total` plus a group's sum times its scale.
+  // Returns `total` plus a group's sum times its scale. A pair goes by its second group.
   HWY_INLINE I32 AddScaled(I32 total, Sum sum, const Slab& slab, int64_t group, int v) const {
     Scale scale = scales_[group][v];
     if constexpr (kHasMultipliers) {
@@ -119,11 +126,11 @@ class SlabScaledProduct {
   struct Unpacked {
     HWY_INLINE void Load(Band band, int /*strides*/) {
       scales.Unpack(band);
-      codes.Unpack<kForm>({band}, kSlabStrides);
+      codes.Load(band, kSlabStrides);
     }
 
     GroupScales<kForm, kVectors> scales;
-    UnpackedCodes codes;
+    SharedCodes<kForm> codes;
   };
 
   template <int kTokens>
@@ -137,12 +144,19 @@ class SlabScaledProduct {
                             BandTotals* /*totals*/) {
       constexpr int kGroupQuads = kForm.group_size / 4;
       constexpr int kStrideGroups = kStrideQuads / kGroupQuads;
+      Sum sums[kTokens][kVectors];
       LLMC_UNROLL for (int i = 0; i < kStrideGroups; ++i) {
         const int64_t group = stride * kStrideGroups + i;
-        Sum sums[kTokens][kVectors];
-        SumQuads<kGroupQuads>(weights.codes, slabs, stride, i * kGroupQuads, sums);
+        const bool starts = i == 0 || !PairsGroups(kForm);
+        SumQuads<kGroupQuads>(weights.codes, slabs, stride, i * kGroupQuads, starts, sums);
         LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
           LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
+            if constexpr (PairsGroups(kForm)) {
+              if (starts) {
+                sums[t][v] = hn::ShiftLeft<16>(sums[t][v]);
+                continue;
+              }
+            }
             scaled_[t][v] = weights.scales.AddScaled(scaled_[t][v], sums[t][v], slabs[t], group, v);
           }
         }

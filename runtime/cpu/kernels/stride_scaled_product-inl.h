@@ -35,7 +35,7 @@ class StrideScaledProduct {
 
   struct Unpacked {
     HWY_INLINE void Load(Band band, int strides) {
-      codes.Unpack<kForm>({band}, strides);
+      codes.Load(band, strides);
       for (int stride = 0; stride < strides; ++stride) {
         LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
           scales[stride][v] = LoadBlockScale<kForm>(band, stride, v);
@@ -44,22 +44,24 @@ class StrideScaledProduct {
     }
     HWY_INLINE BlockScale Scale(int64_t stride, int v) const { return scales[stride][v]; }
 
-    UnpackedCodes codes;
+    SharedCodes<kForm> codes;
     BlockScale scales[kSlabStrides][kVectors];
   };
 
-  // It keeps nothing between strides, whose sums go straight to the totals.
   template <int kTokens>
-  struct Tile {
+  class Tile {
+   public:
     static constexpr int kStrideSteps = 1;
 
+    HWY_INLINE Tile() { Clear(scaled_); }
+
     HWY_INLINE void AddStep(const auto& weights, const Slab* slabs, int64_t stride,
-                            BandTotals* totals) {
+                            BandTotals* /*totals*/) {
       std::conditional_t<kFinelyScaled, I32, Sum> sums[kTokens][kVectors];
       if constexpr (kFinelyScaled) {
         SumBytes(weights.codes, slabs, stride, sums);
       } else {
-        SumQuads<kStrideQuads>(weights.codes, slabs, stride, 0, sums);
+        SumQuads<kStrideQuads>(weights.codes, slabs, stride, 0, /*starts=*/true, sums);
       }
       BlockScale blocks[kVectors];
       LLMC_UNROLL for (int v = 0; v < kVectors; ++v) blocks[v] = weights.Scale(stride, v);
@@ -68,15 +70,22 @@ class StrideScaledProduct {
         const F32 offset = hn::Set(kF32, slabs[t].offsets[stride]);
         LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
           const F32 sum = hn::ConvertTo(kF32, Widen(sums[t][v]));
-          F32 total = totals[t][v];
+          F32 total = scaled_[t][v];
           if (kForm.has_min) total = hn::MulAdd(offset, blocks[v].min, total);
           const F32 unscaled = kForm.has_min ? sum * scale : hn::MulAdd(sum, scale, offset);
-          totals[t][v] = hn::MulAdd(unscaled, blocks[v].scale, total);
+          scaled_[t][v] = hn::MulAdd(unscaled, blocks[v].scale, total);
         }
       }
     }
-    HWY_INLINE void Finish(const auto& /*weights*/, const Slab* /*slabs*/, BandTotals* /*totals*/) {
+
+    HWY_INLINE void Finish(const auto& /*weights*/, const Slab* /*slabs*/, BandTotals* totals) {
+      LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
+        LLMC_UNROLL for (int v = 0; v < kVectors; ++v) totals[t][v] += scaled_[t][v];
+      }
     }
+
+   private:
+    F32 scaled_[kTokens][kVectors];
   };
 };
 

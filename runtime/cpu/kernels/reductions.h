@@ -1,9 +1,11 @@
-// The passes over a whole vocabulary that sampling needs.
+// Passes that sum up a long row, such as the logits of a whole vocabulary.
 #pragma once
 
 #include "absl/types/span.h"
 
 namespace llmc::cpu {
+
+bool AllFinite(absl::Span<const float> values);
 
 // `logits` is not empty.
 float Highest(absl::Span<const float> logits);
