@@ -10,8 +10,6 @@
 namespace llmc::cpu {
 namespace {
 
-constexpr int kMaxBlockQueries = 48;
-
 // Each split has a cost of its own, so there are few until the pages are many.
 int SplitsFor(int pages) { return pages < 4 ? 1 : std::clamp(pages / 8, 2, kMaxSplits); }
 
@@ -38,8 +36,8 @@ struct QueryBlock {
 };
 
 struct BlockResult {
-  alignas(64) float outputs[kMaxBlockQueries * kMaxHeadSize];  // Not yet normalized.
-  SoftmaxState states[kMaxBlockQueries];
+  alignas(64) float outputs[kMaxQueries * kMaxHeadSize];  // Not yet normalized.
+  SoftmaxState states[kMaxQueries];
 };
 
 class Attention {
@@ -50,8 +48,8 @@ class Attention {
         invocation_(invocation),
         step_(invocation.step),
         group_(shape_.heads / shape_.kv_heads),
-        block_heads_(std::min(group_, kMaxBlockQueries)) {
-    const int block_tokens = kMaxBlockQueries / block_heads_;
+        block_heads_(std::min(group_, kMaxQueries)) {
+    const int block_tokens = kMaxQueries / block_heads_;
     int most_tokens = 1;
     for (int token = 0; token < invocation.rows;) {
       const int end = std::min(token + block_tokens, step_.run_ends[token]);
@@ -69,8 +67,7 @@ class Attention {
   }
 
   void Run() const {
-    const int blocks = CeilDiv(shape_.kv_heads, block_cache_heads_) *
-                       CeilDiv(group_, block_heads_) * token_blocks_;
+    const int blocks = head_blocks() * token_blocks_;
     invocation_.pool.ParallelFor(blocks * splits_, [&](int item, int /*thread*/) {
       RunSplit(BlockAt(item / splits_), item % splits_);
     });
@@ -81,10 +78,15 @@ class Attention {
   }
 
  private:
-  // Blocks run over cache heads, then the parts of a very large group, then tokens.
+  int head_blocks() const {
+    return CeilDiv(shape_.kv_heads, block_cache_heads_) * CeilDiv(group_, block_heads_);
+  }
+
+  // Blocks run over tokens, then cache heads, then the parts of a very large group. So a thread
+  // starts on the tokens that it had in the matmul before.
   QueryBlock BlockAt(int index) const {
-    const int token_block = index % token_blocks_;
-    const int head_block = index / token_blocks_;
+    const int token_block = index / head_blocks();
+    const int head_block = index % head_blocks();
     const int parts = CeilDiv(group_, block_heads_);
     const int first_in_group = head_block % parts * block_heads_;
     const int first_cache_head = head_block / parts * block_cache_heads_;
@@ -131,15 +133,15 @@ class Attention {
     const int first_page = keys.pages() * split / splits_;
     const int end_page = keys.pages() * (split + 1) / splits_;
 
-    alignas(64) float queries[kMaxBlockQueries * kMaxHeadSize];
-    int visible[kMaxBlockQueries];  // From the start of the current page.
+    alignas(64) float queries[kMaxQueries * kMaxHeadSize];
+    int visible[kMaxQueries];  // From the start of the current page.
     block.ForEach([&](int query, int token, int head) {
       kernels_.scale(HeadOf(task_.queries, token, head), task_.scale, size, queries + query * size);
       visible[query] = step_.positions[token] + 1 - first_page * kPageTokens;
     });
     std::fill_n(result.outputs, block.size() * size, 0.0F);
 
-    PageScores scores[kMaxBlockQueries];
+    PageScores scores[kMaxQueries];
     const int count = block.cache_head_queries();
     for (int page = first_page; page < end_page; ++page) {
       for (int head = 0; head < block.cache_heads; ++head) {

@@ -94,8 +94,11 @@ class Matmul {
   // `next_task` is null unless this is the thread's last item.
   void RunTile(const Segment& segment, const Tile& tile, const uint8_t* next_task,
                int thread) const {
-    alignas(64) float products[kMaxSegmentMatrices][MatmulGrid::kMaxTileValues];
-    const int stride = RoundUp(tile.columns, kPanelRows);
+    // The spare panel also spreads the rows over all the sets of a cache.
+    alignas(64) float products[kMaxSegmentMatrices]
+                              [MatmulGrid::kMaxTileValues + kMaxStripTokens * kPanelRows];
+    const int columns = RoundUp(tile.columns, kPanelRows);
+    const int stride = columns + kPanelRows;
     const std::vector<Matrix>& matrices = segment.matrices;
     TileInput inputs[kMaxSegmentMatrices];
     for (size_t i = 0; i < matrices.size(); ++i) {
@@ -104,7 +107,7 @@ class Matmul {
               ? WeightsAt(matrices[i + 1], tile.first_column, invocation_.operands)
           : next_task != nullptr
               ? next_task
-              : WeightsAt(matrices[0], tile.first_column + stride, invocation_.operands);
+              : WeightsAt(matrices[0], tile.first_column + columns, invocation_.operands);
       Multiply(matrices[i], tile, upcoming, thread, {products[i], stride});
       inputs[i] = {products[i], stride};
     }

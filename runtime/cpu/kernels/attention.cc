@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <limits>
 
+#include "runtime/plan/task.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/cpu/kernels/attention.cc"
 #include "hwy/foreach_target.h"
 // This must follow it.
-#include "runtime/cpu/kernels/float_tile-inl.h"
+#include "runtime/cpu/kernels/short_product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
@@ -17,9 +19,11 @@ constexpr int kStreams = 2;
 // The sums of the largest tile take three quarters of the registers.
 constexpr int kTileRows = 6;
 constexpr int kTileVectors = kRegisters / 8;
+// Without VNNI, a product needs a register before it is added.
+constexpr int kShortTileRows = kRegisters == 32 ? kTileRows : 4;
 
-// Some columns of an f16 matrix, as the second factor of a float tile. It prefetches as many values
-// as it reads, from several streams.
+// Some columns of an f16 matrix, as the second factor of a matrix tile. It prefetches as many
+// values as it reads, from several streams.
 template <class D, int kColumns>
 struct HalfColumns {
   Rows<const uint16_t> rows;
@@ -58,7 +62,7 @@ HWY_INLINE void MultiplyByHalves(Rows<const float> a, int count, Rows<const uint
             {upcoming + column * depth / kStreams, columns * depth / kStreams}};
         constexpr int kRows = decltype(rows)::value;
         constexpr int kChains = kRows * kVectors <= 2 ? 4 : kRows * kVectors <= 6 ? 2 : 1;
-        FloatTile<kRows, kVectors, hn::Vec<D>, kChains> tile;
+        MatrixTile<kRows, kVectors, hn::Vec<D>, kChains> tile;
         for (int64_t k = 0; k < depth; k += kDepthStep) {
           factor.Prefetch(k);
           tile.AddStep({a[row], a.stride}, factor, k);
@@ -79,17 +83,65 @@ HWY_INLINE void MultiplyByHalves(Rows<const float> a, int count, Rows<const uint
   });
 }
 
+// The same for many rows, which repay converting b. Each row of a has `row_size` values, and zeros
+// past `depth`.
+template <Output kOutput>
+HWY_INLINE void MultiplyInShorts(const float* a, int row_size, int count, Rows<const uint16_t> b,
+                                 int depth, int columns, const uint16_t* upcoming, Rows<float> c) {
+  const ShortRows<kMaxQueries, kMaxHeadSize> rows({a, row_size}, count, row_size);
+  ForEachTile<kTileVectors>(0, CeilDiv(columns, kLanes), [&](int vector, auto vectors) HWY_ATTR {
+    constexpr int kVectors = decltype(vectors)::value;
+    const int column = vector * kLanes;
+    const ShortColumns<kVectors, kMaxHeadSize> factor({b.data + column, b.stride}, depth,
+                                                      upcoming + column * depth);
+    ForEachTile<kShortTileRows>(0, count, [&](int row, auto size) HWY_ATTR {
+      constexpr int kRows = decltype(size)::value;
+      MatrixTile<kRows, kVectors, I32> tile;
+      for (int64_t k = 0; 2 * k < depth; k += kDepthStep) tile.AddStep(rows.From(row), factor, k);
+      LLMC_UNROLL for (int i = 0; i < kRows; ++i) {
+        LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
+          float* out = c[row + i] + column + v * kLanes;
+          const F32 sum = factor.Unscaled(tile.Sum(i, v), v);
+          const F32 scale = rows.Scale(row + i);
+          hn::StoreU(
+              kOutput == Output::kAdd ? hn::MulAdd(sum, scale, hn::LoadU(kF32, out)) : sum * scale,
+              kF32, out);
+        }
+      }
+    });
+  });
+}
+
+bool TakesShorts(int count, const HeadPage& page) {
+  constexpr int kLeastQueries = 16;
+  return count >= kLeastQueries && page.head_size % (2 * kLanes) == 0;
+}
+
 void Score(const float* queries, int count, const HeadPage& keys, PageScores* scores) {
-  MultiplyByHalves<Output::kReplace>({queries, keys.head_size}, count, {keys.values, kPageTokens},
-                                     keys.head_size, RoundUp(keys.positions, 2 * kLanes),
-                                     keys.upcoming, {scores->values, kPageTokens});
+  const Rows<const uint16_t> b{keys.values, kPageTokens};
+  const Rows<float> c{scores->values, kPageTokens};
+  if constexpr (kShortsAreFaster) {
+    if (TakesShorts(count, keys)) {
+      return MultiplyInShorts<Output::kReplace>(queries, keys.head_size, count, b, keys.head_size,
+                                                keys.positions, keys.upcoming, c);
+    }
+  }
+  MultiplyByHalves<Output::kReplace>({queries, keys.head_size}, count, b, keys.head_size,
+                                     RoundUp(keys.positions, 2 * kLanes), keys.upcoming, c);
 }
 
 void Mix(const PageScores* weights, int count, const HeadPage& values, float* outputs) {
-  MultiplyByHalves<Output::kAdd>({weights->values, kPageTokens}, count,
-                                 {values.values, values.head_size},
+  const Rows<const uint16_t> b{values.values, values.head_size};
+  const Rows<float> c{outputs, values.head_size};
+  if constexpr (kShortsAreFaster) {
+    if (TakesShorts(count, values)) {
+      return MultiplyInShorts<Output::kAdd>(weights->values, kPageTokens, count, b,
+                                            values.positions, values.head_size, values.upcoming, c);
+    }
+  }
+  MultiplyByHalves<Output::kAdd>({weights->values, kPageTokens}, count, b,
                                  RoundUp(values.positions, kDepthStep), values.head_size,
-                                 values.upcoming, {outputs, values.head_size});
+                                 values.upcoming, c);
 }
 
 void Scale(const float* in, float factor, int head_size, float* out) {

@@ -12,6 +12,9 @@
 
 namespace llmc::cpu {
 
+// The most queries in a call.
+inline constexpr int kMaxQueries = 96;
+
 struct HeadPage {
   const uint16_t* values;
   int head_size;

@@ -53,8 +53,25 @@ struct Band {
   int64_t spacing;  // From one panel to the next.
 };
 
-// What one token's products with a band add up to so far.
-using BandTotals = F32[kBandVectors];
+// What some tokens' products with a band add up to. A slab adds its part to `earlier`.
+struct Totals {
+  HWY_INLINE F32 Earlier(int token, int v) const {
+    return hn::Load(kF32, earlier[token] + v * kLanes);
+  }
+  HWY_INLINE void Set(int token, int v, F32 total) const {
+    hn::Store(total, kF32, rows[token] + v * kLanes);
+  }
+
+  Rows<const float> earlier;
+  Rows<float> rows;
+};
+
+// For the slab that starts at `stride`.
+HWY_INLINE Totals TotalsIn(Rows<float> rows, int stride) {
+  HWY_ALIGN static constexpr float kZeros[kBandVectors * kLanes] = {};
+  return {stride == 0 ? Rows<const float>{kZeros, 0} : Rows<const float>{rows.data, rows.stride},
+          rows};
+}
 
 }  // namespace llmc::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

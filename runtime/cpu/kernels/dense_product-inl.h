@@ -10,7 +10,7 @@
 #include <algorithm>
 
 #include "runtime/cpu/kernels/band-inl.h"
-#include "runtime/cpu/kernels/float_tile-inl.h"
+#include "runtime/cpu/kernels/matrix_tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
@@ -89,22 +89,22 @@ class DenseProduct {
     HWY_INLINE Tile() {}  // NOLINT(modernize-use-equals-default)
 
     template <class Weights>
-    HWY_INLINE void AddStep(const Weights& weights, const Slab* slabs, int64_t step,
-                            BandTotals* /*totals*/) {
+    HWY_INLINE void AddStep(const Weights& weights, const Slab* slabs, int64_t step) {
       constexpr int kDepth = kStrideDepth / kStrideSteps;
       LLMC_UNROLL for (int k = 0; k < kDepth; k += kDepthStep) {
         sums_.AddStep({slabs->values, kSlabDepth}, Factor<Weights>{weights}, step * kDepth + k);
       }
     }
 
-    HWY_INLINE void Finish(const auto& /*weights*/, const Slab* /*slabs*/, BandTotals* totals) {
+    HWY_INLINE void Finish(const auto& /*weights*/, const Slab* /*slabs*/, Totals totals) {
       LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
-        LLMC_UNROLL for (int v = 0; v < kVectors; ++v) totals[t][v] += sums_.Sum(t, v);
+        LLMC_UNROLL for (int v = 0; v < kVectors; ++v)
+            totals.Set(t, v, totals.Earlier(t, v) + sums_.Sum(t, v));
       }
     }
 
    private:
-    FloatTile<kTokens, kVectors, F32, kTokens * kVectors == 1 ? 4 : 1> sums_;
+    MatrixTile<kTokens, kVectors, F32, kTokens * kVectors == 1 ? 4 : 1> sums_;
   };
 
  private:

@@ -42,16 +42,6 @@ using Sum = std::conditional_t<kNarrowSums, I16, I32>;
 HWY_INLINE I32 Widen(I32 sum) { return sum; }
 HWY_INLINE I32 Widen(I16 sum) { return hn::WidenMulPairwiseAdd(kI32, sum, hn::Set(kI16, 1)); }
 
-// Adds to each lane of `total` the products of its two halves of `a` and of `b`.
-HWY_INLINE I32 AddPairProducts(I32 total, I16 a, I16 b) {
-#if HWY_ARCH_X86
-  I32 unused = hn::Zero(kI32);
-  return hn::ReorderWidenMulAccumulate(kI32, a, b, total, unused);
-#else
-  return total + hn::WidenMulPairwiseAdd(kI32, a, b);
-#endif
-}
-
 // Adds the products of a quad of each row with the same four activations, or starts the sums with
 // them.
 template <int kVectors>

@@ -37,7 +37,8 @@ struct Strip {
 struct MatmulKernels {
   // Stores one token's activations. `row` is padded with zeros to a multiple of 32.
   void (*store_row)(const float* row, int token, const Activations& activations);
-  // Sets products[token in strip][row in strip]. They are aligned to 64 bytes.
+  // Sets products[token in strip][row in strip]. Its rows are aligned to 64 bytes, and have room
+  // for one more panel.
   void (*multiply)(const Strip& strip, const Activations& activations, Rows<float> products);
 };
 

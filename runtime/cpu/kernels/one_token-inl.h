@@ -25,8 +25,6 @@ HWY_NOINLINE void MultiplyOneToken(const Strip& strip, const Activations& activa
   const uint8_t* end = strip.weights + int64_t{strip.panels} * strides * kPanelStrideBytes<kForm>;
   Band band{strip.weights, 0};
   for (int panel = 0; panel < strip.panels; ++panel) {
-    BandTotals totals;
-    LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) totals[v] = hn::Zero(kF32);
     const auto* slab = static_cast<const Product::Slab*>(activations.slabs);
     for (int stride = 0; stride < strides; stride += kSlabStrides, ++slab) {
       const int slab_strides = std::min(kSlabStrides, strides - stride);
@@ -37,13 +35,10 @@ HWY_NOINLINE void MultiplyOneToken(const Strip& strip, const Activations& activa
       Tile tile;
       for (int64_t step = 0; step < slab_strides * Tile::kStrideSteps; ++step) {
         PrefetchBytes<kStepBytes>(ahead + step * kStepBytes);
-        tile.AddStep(weights, slab, step, &totals);
+        tile.AddStep(weights, slab, step);
       }
-      tile.Finish(weights, slab, &totals);
+      tile.Finish(weights, slab, TotalsIn({products + panel * kPanelRows, 0}, stride));
       band.first += slab_strides * kPanelStrideBytes<kForm>;
-    }
-    LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-      hn::Store(totals[v], kF32, products + panel * kPanelRows + v * kLanes);
     }
   }
 }

@@ -4,8 +4,8 @@
 #define HWY_TARGET_INCLUDE "runtime/cpu/kernels/peak.cc"
 #include "hwy/foreach_target.h"
 // These must follow it.
-#include "runtime/cpu/kernels/float_tile-inl.h"
 #include "runtime/cpu/kernels/integer_tile-inl.h"
+#include "runtime/cpu/kernels/matrix_tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
@@ -36,7 +36,7 @@ int64_t RunBareLoop(Arithmetic arithmetic) {
   constexpr int kRows = kRegisters * 3 / 4 / kBandVectors;
   F32 factor = hn::Zero(kF32);
   const auto repeat = [&](auto mul_add) HWY_ATTR {
-    return Repeat<F32, kRows>([&](BandTotals& sums) HWY_ATTR {
+    return Repeat<F32, kRows>([&](F32(&sums)[kBandVectors]) HWY_ATTR {
       LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
         factor = Pinned(factor);
         sums[v] = Pinned(mul_add(sums[v]));

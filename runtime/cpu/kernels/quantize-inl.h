@@ -27,41 +27,76 @@ constexpr float NarrowSumLimit(int code_bits, int count) {
 }
 
 // The larger of the total of some activations' positive values and that of their negative ones.
-HWY_INLINE F32 Reach(F32 sum, F32 magnitude) {
-  return hn::Set(kF32, 0.5F) * (magnitude + hn::Abs(sum));
+template <class V>
+HWY_INLINE V Reach(V sum, V magnitude) {
+  return hn::Set(hn::DFromV<V>(), 0.5F) * (magnitude + hn::Abs(sum));
 }
 
-// Adds up the lanes whose columns share a 16-bit sum. On AVX2, of every four columns, the first two
-// share one and the last two another.
+// Adds up the lanes whose columns share a narrow sum: of every four columns, the first two share
+// one and the last two another.
 HWY_INLINE F32 SharedTotals(F32 lanes) {
-  if constexpr (!kNarrowSums) return hn::SumOfLanes(kF32, lanes);
   const F32 pairs = lanes + hn::Reverse2(kF32, lanes);
   return pairs + hn::ReverseBlocks(kF32, pairs);
 }
 
-// The magnitude that kMaxCode stands for, among kCount values. It is the largest one's, except in
-// the rare case that a group's sums would then overflow.
-template <WeightForm kForm, int kCount = kForm.block_size>
-HWY_INLINE float BlockMagnitude(const float* values) {
+// Combines the lanes of each of kCount vectors.
+template <int kCount, class T>
+HWY_INLINE void StoreReduced(const auto& vector_at, const auto& combine, T* out) {
+  constexpr int kAtOnce = std::min(kCount, kLanes);
+  LLMC_UNROLL for (int first = 0; first < kCount; first += kAtOnce) {
+    const auto reduced =
+        ReduceEach<kAtOnce>([&](int i) HWY_ATTR { return vector_at(first + i); }, combine);
+    const hn::CappedTag<T, kAtOnce> d;
+    hn::StoreU(hn::ResizeBitCast(d, reduced), d, out + first);
+  }
+}
+
+// Combines change(x) for the vectors x of a group.
+template <int kSize>
+HWY_INLINE F32 FoldGroup(const float* values, const auto& change, const auto& combine) {
+  F32 result = change(hn::LoadU(kF32, values));
+  LLMC_UNROLL for (int k = kLanes; k < kSize; k += kLanes) {
+    result = combine(result, change(hn::LoadU(kF32, values + k)));
+  }
+  return result;
+}
+
+// For each group of a slab, the magnitude that kMaxCode could stand for. It is the largest value's,
+// except in the rare case that the group's sums would then overflow. The groups past `count` repeat
+// the last.
+template <WeightForm kForm, int kGroups>
+HWY_INLINE void FindMagnitudes(const float* values, int count, float (&magnitudes)[kGroups]) {
+  constexpr int kSize = kForm.group_size;
   constexpr bool kIsShort = kNarrowSums || (kShortGroupSums && kForm.group_scale_bits != 0);
-  constexpr int kSharing = kForm.group_size / (kNarrowSums ? 2 : 1);
+  constexpr int kSharing = kSize / (kNarrowSums ? 2 : 1);
   constexpr float kLimit = NarrowSumLimit(kForm.code_bits, kSharing);
-  F32 largest = hn::Zero(kF32);
-  for (int group = 0; group < kCount; group += kForm.group_size) {
-    F32 sum = hn::Zero(kF32);
-    F32 magnitude = hn::Zero(kF32);
-    LLMC_UNROLL for (int k = 0; k < kForm.group_size; k += kLanes) {
-      const F32 x = hn::LoadU(kF32, values + group + k);
-      largest = hn::Max(largest, hn::Abs(x));
-      sum += x;
-      magnitude += hn::Abs(x);
-    }
-    if constexpr (kIsShort && kSharing * kMaxCode > kLimit) {
-      const F32 reach = Reach(SharedTotals(sum), SharedTotals(magnitude));
-      largest = hn::Max(largest, reach * hn::Set(kF32, kMaxCode / kLimit));
+  constexpr bool kMayOverflow = kIsShort && kSharing * kMaxCode > kLimit;
+  const auto fold = [&](int group, const auto& change, const auto& combine) HWY_ATTR {
+    return FoldGroup<kSize>(values + std::min(group, count - 1) * kSize, change, combine);
+  };
+  const auto same = [](F32 x) HWY_ATTR { return x; };
+  const auto absolute = [](F32 x) HWY_ATTR { return hn::Abs(x); };
+  const auto largest = [&](int group) HWY_ATTR {
+    const F32 lanes = hn::Max(fold(group, absolute, kMax), hn::Set(kF32, kMinMagnitude));
+    if constexpr (!kMayOverflow || !kNarrowSums) return lanes;
+    const F32 reach =
+        Reach(SharedTotals(fold(group, same, kAdd)), SharedTotals(fold(group, absolute, kAdd)));
+    return hn::Max(lanes, reach * hn::Set(kF32, kMaxCode / kLimit));
+  };
+  StoreReduced<kGroups>(largest, kMax, magnitudes);
+  if constexpr (kMayOverflow && !kNarrowSums) {
+    float sums[kGroups];
+    float totals[kGroups];
+    StoreReduced<kGroups>([&](int group) HWY_ATTR { return fold(group, same, kAdd); }, kAdd, sums);
+    StoreReduced<kGroups>([&](int group) HWY_ATTR { return fold(group, absolute, kAdd); }, kAdd,
+                          totals);
+    const hn::CappedTag<float, kGroups> d;
+    for (int i = 0; i < kGroups; i += hn::Lanes(d)) {
+      const auto reach = Reach(hn::LoadU(d, sums + i), hn::LoadU(d, totals + i));
+      hn::StoreU(hn::Max(hn::LoadU(d, magnitudes + i), reach * hn::Set(d, kMaxCode / kLimit)), d,
+                 magnitudes + i);
     }
   }
-  return std::max(hn::ReduceMax(kF32, largest), kMinMagnitude);
 }
 
 inline constexpr int kStrideVectors = kStrideColumns / kLanes;
@@ -81,59 +116,75 @@ HWY_INLINE void RoundStride(const float* values, const InverseScale& inverse_sca
 }
 
 template <int kCount>
-HWY_INLINE int32_t SumOf(const I32* vectors) {
+HWY_INLINE I32 SumOf(const I32* vectors) {
   I32 sum = vectors[0];
   LLMC_UNROLL for (int v = 1; v < kCount; ++v) sum += vectors[v];
-  return hn::ReduceSum(kI32, sum);
+  return sum;
 }
 
-// Scales are found in a loop of their own, so that their long dependency chains overlap.
+// Rounds the first `count` groups, each to its own magnitude, and gives the sums of their codes.
+template <WeightForm kForm, int kGroups>
+HWY_INLINE void RoundGroups(const float* values, int count, const float (&magnitudes)[kGroups],
+                            int8_t* out, int32_t (&sums)[kGroups]) {
+  constexpr int kGroupVectors = kForm.group_size / kLanes;
+  float factors[kGroups];
+  for (int group = 0; group < kGroups; ++group) factors[group] = kMaxCode / magnitudes[group];
+  I32 lanes[kGroups];
+  for (int column = 0, group = 0; group < count; column += kStrideColumns) {
+    const auto factor = [&](int v)
+                            HWY_ATTR { return hn::Set(kF32, factors[group + v / kGroupVectors]); };
+    I32 codes[kStrideVectors];
+    RoundStride(values + column, factor, codes, out + column);
+    LLMC_UNROLL for (int v = 0; v < kStrideVectors; v += kGroupVectors) {
+      lanes[group++] = SumOf<kGroupVectors>(codes + v);
+    }
+  }
+  StoreReduced<kGroups>([&](int group) HWY_ATTR { return lanes[std::min(group, count - 1)]; }, kAdd,
+                        sums);
+}
+
 template <WeightForm kForm>
 void Quantize(const float* values, int strides, StrideScaledSlab& slab) {
   static_assert(!kForm.has_min || DotZeroPoint(kForm) == 0);
   constexpr int kOffsetFactor = kForm.has_min ? -1 : -DotZeroPoint(kForm);
-  float inverse_scales[kSlabStrides];
-  for (int stride = 0; stride < strides; ++stride) {
-    const float magnitude = BlockMagnitude<kForm>(values + stride * kStrideColumns);
-    slab.scales[stride] = magnitude * (1 / kMaxCode);
-    inverse_scales[stride] = kMaxCode / magnitude;
-  }
-  for (int stride = 0; stride < strides; ++stride) {
-    const int column = stride * kStrideColumns;
-    const auto inverse_scale = [&](int) HWY_ATTR { return hn::Set(kF32, inverse_scales[stride]); };
-    I32 codes[kStrideVectors];
-    RoundStride(values + column, inverse_scale, codes, &slab.codes[column]);
-    slab.offsets[stride] =
-        slab.scales[stride] * static_cast<float>(kOffsetFactor * SumOf<kStrideVectors>(codes));
+  float magnitudes[kSlabStrides];
+  int32_t sums[kSlabStrides];
+  FindMagnitudes<kForm>(values, strides, magnitudes);
+  RoundGroups<kForm>(values, strides, magnitudes, slab.codes, sums);
+  for (int stride = 0; stride < kSlabStrides; ++stride) {
+    slab.scales[stride] = magnitudes[stride] * (1 / kMaxCode);
+    slab.offsets[stride] = slab.scales[stride] * static_cast<float>(kOffsetFactor * sums[stride]);
   }
 }
 
-// Rounds each group's values times inverse_scale(group), and records the sum of its codes times
-// multiplier(group).
-template <WeightForm kForm, class InverseScale, class Multiplier>
-HWY_INLINE void RoundGroups(const float* values, const InverseScale& inverse_scale,
-                            const Multiplier& multiplier, SlabScaledSlab& slab) {
-  constexpr int kGroupVectors = kForm.group_size / kLanes;
-  for (int column = 0, group = 0; column < kSlabColumns; column += kStrideColumns) {
-    const auto for_vector = [&](int v) HWY_ATTR {
-      return hn::Set(kF32, inverse_scale(group + v / kGroupVectors));
-    };
-    I32 codes[kStrideVectors];
-    RoundStride(values + column, for_vector, codes, &slab.codes[column]);
-    LLMC_UNROLL for (int v = 0; v < kStrideVectors; v += kGroupVectors, ++group) {
-      const int place = (group & ~3) | (group & 1) << 1 | (group & 2) >> 1;
-      slab.group_sums[place] =
-          static_cast<int16_t>(multiplier(group) * SumOf<kGroupVectors>(codes + v));
-    }
+template <int kGroups>
+HWY_INLINE void StoreGroupSums(const int32_t (&sums)[kGroups], SlabScaledSlab& slab) {
+  LLMC_UNROLL for (int group = 0; group < kGroups; ++group) {
+    slab.group_sums[(group & ~3) | (group & 1) << 1 | (group & 2) >> 1] =
+        static_cast<int16_t>(sums[group]);
   }
+}
+
+template <int kGroups>
+HWY_INLINE float LargestOf(const float (&magnitudes)[kGroups]) {
+  const hn::CappedTag<float, kGroups> d;
+  auto largest = hn::LoadU(d, magnitudes);
+  for (int i = hn::Lanes(d); i < kGroups; i += hn::Lanes(d))
+    largest = hn::Max(largest, hn::LoadU(d, magnitudes + i));
+  return hn::ReduceMax(d, largest);
 }
 
 template <WeightForm kForm>
 void Quantize(const float* values, SlabScaledSlab& slab) {
-  const float magnitude = BlockMagnitude<kForm>(values);
-  slab.scale = magnitude * (1 / kMaxCode);
-  RoundGroups<kForm>(
-      values, [&](int) { return kMaxCode / magnitude; }, [](int) { return 1; }, slab);
+  constexpr int kGroups = kSlabColumns / kForm.group_size;
+  float magnitudes[kGroups];
+  FindMagnitudes<kForm>(values, kGroups, magnitudes);
+  const float largest = LargestOf(magnitudes);
+  slab.scale = largest * (1 / kMaxCode);
+  std::ranges::fill(magnitudes, largest);
+  int32_t sums[kGroups];
+  RoundGroups<kForm>(values, kGroups, magnitudes, slab.codes, sums);
+  StoreGroupSums(sums, slab);
 }
 
 template <WeightForm kForm>
@@ -142,21 +193,23 @@ void Quantize(const float* values, GroupScaledSlab& slab) {
   // With more, a group's sum would not fit in 16 bits, nor a slab's products in 32.
   constexpr float kMaxMultiplier = 16;
   float magnitudes[kGroups];
-  for (int group = 0; group < kGroups; ++group) {
-    magnitudes[group] = BlockMagnitude<kForm, kForm.group_size>(values + group * kForm.group_size);
+  FindMagnitudes<kForm>(values, kGroups, magnitudes);
+  const F32 unit = hn::Set(kF32, LargestOf(magnitudes) / kMaxMultiplier);
+  slab.scale = hn::GetLane(unit) * (1 / kMaxCode);
+  int32_t multipliers[kGroups];
+  LLMC_UNROLL for (int i = 0; i < kGroups; i += kLanes) {
+    const F32 ratio = hn::Clamp(hn::Ceil(hn::LoadU(kF32, magnitudes + i) / unit), hn::Set(kF32, 1),
+                                hn::Set(kF32, kMaxMultiplier));
+    hn::StoreU(ratio * unit, kF32, magnitudes + i);
+    const I32 own = hn::ConvertTo(kI32, ratio);
+    hn::StoreU(own, kI32, multipliers + i);
+    const I32 upper = hn::ShiftLeft<16>(PairsGroups(kForm) ? hn::DupEven(own) : own);
+    hn::StoreU(kShortGroupSums ? own | upper : own, kI32, slab.multipliers + i);
   }
-  const float unit = std::ranges::max(magnitudes) / kMaxMultiplier;
-  slab.scale = unit * (1 / kMaxCode);
-  int multipliers[kGroups];
-  for (int group = 0; group < kGroups; ++group) {
-    const float ratio = std::min(kMaxMultiplier, std::ceil(magnitudes[group] / unit));
-    multipliers[group] = std::max(1, static_cast<int>(ratio));
-    const int upper = multipliers[PairsGroups(kForm) ? group & ~1 : group];
-    slab.multipliers[group] = multipliers[group] | (kShortGroupSums ? upper << 16 : 0);
-  }
-  RoundGroups<kForm>(
-      values, [&](int group) { return kMaxCode / (unit * static_cast<float>(multipliers[group])); },
-      [&](int group) { return multipliers[group]; }, slab);
+  int32_t sums[kGroups];
+  RoundGroups<kForm>(values, kGroups, magnitudes, slab.codes, sums);
+  for (int group = 0; group < kGroups; ++group) sums[group] *= multipliers[group];
+  StoreGroupSums(sums, slab);
 }
 
 #if HWY_TARGET == HWY_AVX2
@@ -217,7 +270,7 @@ void Quantize(const float* values, int strides, FinelyScaledSlab& slab) {
       codes[v] *= ForColumns(multipliers[stride], v);
     }
     slab.offsets[stride] = slab.scales[stride] * -DotZeroPoint(kForm) *
-                           static_cast<float>(SumOf<kStrideVectors>(codes));
+                           static_cast<float>(hn::ReduceSum(kI32, SumOf<kStrideVectors>(codes)));
   }
 }
 #endif

@@ -60,6 +60,44 @@ HWY_INLINE void Clear(V (&tile)[kRows][kVectors]) {
   }
 }
 
+// Adds to each lane of `total` the products of its two halves of `a` and of `b`.
+HWY_INLINE I32 AddPairProducts(I32 total, I16 a, I16 b) {
+#if HWY_ARCH_X86
+  I32 unused = hn::Zero(kI32);
+  return hn::ReorderWidenMulAccumulate(kI32, a, b, total, unused);
+#else
+  return total + hn::WidenMulPairwiseAdd(kI32, a, b);
+#endif
+}
+
+// Folds kCount vectors into one, in which each has an equal run of lanes. Folding many together
+// takes far fewer shuffles than reducing each by itself.
+template <int kCount>
+HWY_INLINE auto Fold(const auto& vector_at, const auto& combine, int first) {
+  if constexpr (kCount == 1) {
+    return vector_at(first);
+  } else {
+    const auto a = Fold<kCount / 2>(vector_at, combine, first);
+    const auto b = Fold<kCount / 2>(vector_at, combine, first + kCount / 2);
+    const hn::DFromV<decltype(a)> d;
+    return combine(hn::ConcatEven(d, b, a), hn::ConcatOdd(d, b, a));
+  }
+}
+
+// Lane i combines all the lanes of vector_at(i), for i below kCount, which divides kLanes.
+template <int kCount>
+HWY_INLINE auto ReduceEach(const auto& vector_at, const auto& combine) {
+  auto folded = Fold<kCount>(vector_at, combine, 0);
+  const hn::DFromV<decltype(folded)> d;
+  LLMC_UNROLL for (int count = kCount; count < kLanes; count *= 2) {
+    folded = combine(hn::ConcatEven(d, folded, folded), hn::ConcatOdd(d, folded, folded));
+  }
+  return folded;
+}
+
+inline constexpr auto kAdd = [](auto a, auto b) HWY_ATTR { return a + b; };
+inline constexpr auto kMax = [](auto a, auto b) HWY_ATTR { return hn::Max(a, b); };
+
 // Within 7e-6 of the exact value up to 88, and exactly 0 from -88 down.
 HWY_INLINE F32 Exp(F32 x) { return hn::FastExp</*kHandleSubnormals=*/false>(kF32, x); }
 

@@ -56,7 +56,8 @@ class GroupScales {
   }
 
   // Takes away what the minimums or the zero point stand for, and applies the block's scales.
-  HWY_INLINE void Finish(const I32 (&sums)[kVectors], const Slab& slab, BandTotals& totals) const {
+  HWY_INLINE void Finish(const I32 (&sums)[kVectors], const Slab& slab, Totals totals,
+                         int token) const {
     I32 offsets[kVectors];
     LLMC_UNROLL for (int pair = 0; pair < kGroups / 2; ++pair) {
       const I16 group_sums = BroadcastWord(kI16, &slab.group_sums[2 * pair]);
@@ -72,7 +73,7 @@ class GroupScales {
           kForm.has_min ? sums[v] : sums[v] - offsets[v] * hn::Set(kI32, kForm.zero_point);
       F32 sum = hn::ConvertTo(kF32, codes) * blocks_[v].scale;
       if (kForm.has_min) sum = hn::NegMulAdd(hn::ConvertTo(kF32, offsets[v]), blocks_[v].min, sum);
-      totals[v] = hn::MulAdd(sum, scale, totals[v]);
+      totals.Set(token, v, hn::MulAdd(sum, scale, totals.Earlier(token, v)));
     }
   }
 
@@ -140,8 +141,7 @@ class SlabScaledProduct {
 
     HWY_INLINE Tile() { Clear(scaled_); }
 
-    HWY_INLINE void AddStep(const auto& weights, const Slab* slabs, int64_t stride,
-                            BandTotals* /*totals*/) {
+    HWY_INLINE void AddStep(const auto& weights, const Slab* slabs, int64_t stride) {
       constexpr int kGroupQuads = kForm.group_size / 4;
       constexpr int kStrideGroups = kStrideQuads / kGroupQuads;
       Sum sums[kTokens][kVectors];
@@ -163,9 +163,9 @@ class SlabScaledProduct {
       }
     }
 
-    HWY_INLINE void Finish(const auto& weights, const Slab* slabs, BandTotals* totals) {
+    HWY_INLINE void Finish(const auto& weights, const Slab* slabs, Totals totals) {
       LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
-        weights.scales.Finish(scaled_[t], slabs[t], totals[t]);
+        weights.scales.Finish(scaled_[t], slabs[t], totals, t);
       }
     }
 

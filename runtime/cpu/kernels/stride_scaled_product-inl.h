@@ -55,8 +55,7 @@ class StrideScaledProduct {
 
     HWY_INLINE Tile() { Clear(scaled_); }
 
-    HWY_INLINE void AddStep(const auto& weights, const Slab* slabs, int64_t stride,
-                            BandTotals* /*totals*/) {
+    HWY_INLINE void AddStep(const auto& weights, const Slab* slabs, int64_t stride) {
       std::conditional_t<kFinelyScaled, I32, Sum> sums[kTokens][kVectors];
       if constexpr (kFinelyScaled) {
         SumBytes(weights.codes, slabs, stride, sums);
@@ -78,9 +77,10 @@ class StrideScaledProduct {
       }
     }
 
-    HWY_INLINE void Finish(const auto& /*weights*/, const Slab* /*slabs*/, BandTotals* totals) {
+    HWY_INLINE void Finish(const auto& /*weights*/, const Slab* /*slabs*/, Totals totals) {
       LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
-        LLMC_UNROLL for (int v = 0; v < kVectors; ++v) totals[t][v] += scaled_[t][v];
+        LLMC_UNROLL for (int v = 0; v < kVectors; ++v)
+            totals.Set(t, v, totals.Earlier(t, v) + scaled_[t][v]);
       }
     }
 

@@ -77,8 +77,14 @@ class StripKernels {
     int strides;
     const Slab* slabs;
     int tokens;
-    const uint8_t* ahead;                       // The same share of the next group.
-    BandTotals (*totals)[kMaxStripTokens + 1];  // By band and token.
+    const uint8_t* ahead;  // The same share of the next group.
+    int stride;
+    Rows<float> products;  // From the first band's.
+    int band_columns;      // From one band's products to the next's.
+
+    HWY_INLINE Totals TotalsOf(int band, int token) const {
+      return TotalsIn({products[token] + band * band_columns, products.stride}, stride);
+    }
   };
 
   static bool SharesWeights(int tokens) { return tokens >= 2 * kTile; }
@@ -94,35 +100,25 @@ class StripKernels {
     const int strides = CeilDiv(activations.columns, kStrideColumns);
     const int64_t panel_bytes = int64_t{strides} * kStrideBytes;
     const int64_t spacing = group.spacing * panel_bytes;
-    BandTotals totals[kMaxBands][kMaxStripTokens + 1];
-    Slice slice{
-        .band_count = CeilDiv(group.panels, kBandPanels), .tokens = strip.tokens, .totals = totals};
+    Slice slice{.band_count = CeilDiv(group.panels, kBandPanels),
+                .tokens = strip.tokens,
+                .products = {products.data + group.first * kPanelRows, products.stride},
+                .band_columns = kBandPanels * group.spacing * kPanelRows};
     for (int band = 0; band < slice.band_count; ++band) {
       // A band that lacks a panel repeats one.
       const int panel = band * kBandPanels;
       slice.bands[band] = {strip.weights + group.first * panel_bytes + panel * spacing,
                            panel + 1 < group.panels ? spacing : 0};
-      for (int token = 0; token < strip.tokens; ++token) {
-        LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) totals[band][token][v] = hn::Zero(kF32);
-      }
     }
     const int64_t jump = group.next - (slice.bands[0].first + panel_bytes);
     for (int stride = 0; stride < strides; stride += kSlabStrides) {
+      slice.stride = stride;
       slice.strides = std::min(kSlabStrides, strides - stride);
       slice.slabs = SlabAt(activations, stride, strip.first_token);
       slice.ahead = group.next + stride * kStrideBytes * kStreams;
       const int64_t bytes = slice.strides * kStrideBytes;
       AddSlice(slice, stride + slice.strides < strides ? bytes : bytes + jump);
       for (int band = 0; band < slice.band_count; ++band) slice.bands[band].first += bytes;
-    }
-    for (int panel = 0; panel < group.panels; ++panel) {
-      const int row = (group.first + panel * group.spacing) * kPanelRows;
-      for (int token = 0; token < strip.tokens; ++token) {
-        const F32* total = &totals[panel / kBandPanels][token][panel % kBandPanels * kPanelVectors];
-        LLMC_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-          hn::Store(total[v], kF32, products[token] + row + v * kLanes);
-        }
-      }
     }
   }
 
@@ -146,7 +142,6 @@ class StripKernels {
     const int count = kStreamBands == 1 ? 1 : std::min(slice.band_count - first_band, kStreamBands);
     const int64_t steps = slice.strides * Tile::kStrideSteps;
     const Band* bands = slice.bands + first_band;
-    auto* totals = slice.totals + first_band;
     const Slab* slabs = slice.slabs + token;
     const uint8_t* ahead = slice.ahead;
     typename Product::Packed weights[kStreamBands];
@@ -159,10 +154,11 @@ class StripKernels {
         } else {
           bands[i].template Prefetch<kStepBytes>(step * kStepBytes + kStreamAheadBytes);
         }
-        tiles[i].AddStep(weights[i], slabs, step, totals[i] + token);
+        tiles[i].AddStep(weights[i], slabs, step);
       }
     }
-    for (int i = 0; i < count; ++i) tiles[i].Finish(weights[i], slabs, totals[i] + token);
+    for (int i = 0; i < count; ++i)
+      tiles[i].Finish(weights[i], slabs, slice.TotalsOf(first_band + i, token));
   }
 
   // Unpacks a band into the first-level cache, for whole tiles to share. The first two prefetch
@@ -175,14 +171,14 @@ class StripKernels {
     for (int token = 0; token < tokens; token += kTile) {
       const void* ahead = slice.slabs + token + kTile;
       if (token < 2 * kTile) ahead = packed.first + advance + token / kTile * half;
-      AddTile(weights, slice.strides, slice.slabs + token, slice.totals[band] + token,
+      AddTile(weights, slice.strides, slice.slabs + token, slice.TotalsOf(band, token),
               static_cast<const uint8_t*>(ahead));
     }
   }
 
   // It prefetches a little at each step, since a burst would stall the arithmetic.
   static HWY_NOINLINE void AddTile(const Product::Unpacked& weights, int64_t strides,
-                                   const Slab* slabs, BandTotals* totals, const uint8_t* ahead) {
+                                   const Slab* slabs, const Totals& totals, const uint8_t* ahead) {
     using Tile = Product::template Tile<kTile>;
     constexpr int kAheadBytes =
         std::max<int>(kBandPanels * kStrideBytes / 2, kTile * sizeof(Slab) / kSlabStrides) /
@@ -190,7 +186,7 @@ class StripKernels {
     Tile tile;
     for (int64_t step = 0; step < strides * Tile::kStrideSteps; ++step) {
       PrefetchBytes<kAheadBytes>(ahead + step * kAheadBytes);
-      tile.AddStep(weights, slabs, step, totals);
+      tile.AddStep(weights, slabs, step);
     }
     tile.Finish(weights, slabs, totals);
   }

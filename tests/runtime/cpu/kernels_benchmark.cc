@@ -73,7 +73,9 @@ void AttendToPage(benchmark::State& state) {
   }
   ReportOps(state, 2.0 * count * kPageTokens * head_size);
 }
-BENCHMARK(AttendToPage)->ArgNames({"queries", "head"})->ArgsProduct({{1, 3, 4, 48}, {64, 128}});
+BENCHMARK(AttendToPage)
+    ->ArgNames({"queries", "head"})
+    ->ArgsProduct({{1, 3, 4, 8, 12, 16, 24, 48, kMaxQueries}, {64, 128}});
 
 }  // namespace
 }  // namespace llmc::cpu

@@ -26,12 +26,12 @@ void PackedMatrix::SetActivations(absl::Span<const float> rows) {
 }
 
 const std::vector<float>& PackedMatrix::Multiply() {
-  alignas(64) float tile[kMaxStripTokens][kMaxStripPanels * kPanelRows];
+  alignas(64) float tile[kMaxStripTokens][(kMaxStripPanels + 1) * kPanelRows];
   for (int token = 0; token < activations_.tokens; token += kMaxStripTokens) {
     const int tokens = std::min(kMaxStripTokens, activations_.tokens - token);
     for (int panel = 0; panel < layout_.panels(); panel += strip_panels_) {
       const int panels = std::min<int>(strip_panels_, layout_.panels() - panel);
-      const Rows<float> products{tile[0], panels * kPanelRows};
+      const Rows<float> products{tile[0], (panels + 1) * kPanelRows};
       MatmulKernelsFor(layout_.form)
           .multiply({&weights_[panel * layout_.panel_bytes()], panels, token, tokens,
                      weights_.data() + (panel + panels) * layout_.panel_bytes()},

@@ -1,9 +1,9 @@
-// The register tile of every floating-point product: dense weights, keys and values.
-#if defined(LLMC_RUNTIME_CPU_KERNELS_FLOAT_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef LLMC_RUNTIME_CPU_KERNELS_FLOAT_TILE_INL_H
-#undef LLMC_RUNTIME_CPU_KERNELS_FLOAT_TILE_INL_H
+// The register tile of products with no scales along the way: dense weights, keys and values.
+#if defined(LLMC_RUNTIME_CPU_KERNELS_MATRIX_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LLMC_RUNTIME_CPU_KERNELS_MATRIX_TILE_INL_H
+#undef LLMC_RUNTIME_CPU_KERNELS_MATRIX_TILE_INL_H
 #else
-#define LLMC_RUNTIME_CPU_KERNELS_FLOAT_TILE_INL_H
+#define LLMC_RUNTIME_CPU_KERNELS_MATRIX_TILE_INL_H
 #endif
 
 #include "runtime/cpu/kernels/rows.h"
@@ -24,12 +24,12 @@ HWY_INLINE F32 MulAddBf16Pairs(F32 a, F32 b, F32 sum) {
 // The sums over k of a[row][k] * b[k][column], for kVectors vectors of columns. Several chains of
 // sums for each result hide the latency of a multiply-add.
 template <int kRows, int kVectors, class V, int kChains = 1>
-class FloatTile {
+class MatrixTile {
  public:
-  HWY_INLINE FloatTile() { Clear(sums_); }
+  HWY_INLINE MatrixTile() { Clear(sums_); }
 
   // Adds kDepthStep terms from k. `b` is asked to Load(k, term, vector) and to MulAdd.
-  HWY_INLINE void AddStep(Rows<const float> a, const auto& b, int64_t k) {
+  HWY_INLINE void AddStep(Rows<const hn::TFromV<V>> a, const auto& b, int64_t k) {
     LLMC_UNROLL for (int i = 0; i < kDepthStep; ++i) {
       V columns[kVectors];
       LLMC_UNROLL for (int v = 0; v < kVectors; ++v) columns[v] = b.Load(k, i, v);
