@@ -76,6 +76,7 @@ class StripKernels {
     int band_count;
     int strides;
     const Slab* slabs;
+    const Slab* next_slabs;
     int tokens;
     const uint8_t* ahead;  // The same share of the next group.
     int stride;
@@ -115,6 +116,9 @@ class StripKernels {
       slice.stride = stride;
       slice.strides = std::min(kSlabStrides, strides - stride);
       slice.slabs = SlabAt(activations, stride, strip.first_token);
+      slice.next_slabs =
+          SlabAt(activations, stride + slice.strides < strides ? stride + kSlabStrides : 0,
+                 strip.first_token);
       slice.ahead = group.next + stride * kStrideBytes * kStreams;
       const int64_t bytes = slice.strides * kStrideBytes;
       AddSlice(slice, stride + slice.strides < strides ? bytes : bytes + jump);
@@ -161,31 +165,44 @@ class StripKernels {
       tiles[i].Finish(weights[i], slabs, slice.TotalsOf(first_band + i, token));
   }
 
-  // Unpacks a band into the first-level cache, for whole tiles to share. The first two prefetch
-  // half of its next slab each, and any other the activations of the tile that follows it.
+  // What a tile prefetches, a little at each step, since a burst would stall the arithmetic.
+  struct Lookahead {
+    const Slab* slabs;  // Of the tile that follows.
+    Band weights;       // Its part of the band's next slab.
+    int step_bytes;     // Of each panel of those.
+  };
+
+  // Keeps a band in the first-level cache, for whole tiles to share.
   static HWY_INLINE void Share(const Slice& slice, int band, int tokens, int64_t advance) {
+    constexpr int kSteps = Product::template Tile<kTile>::kStrideSteps;
     const Band packed = slice.bands[band];
-    const int64_t half = kBandPanels == 2 ? packed.spacing : kSlabStrides * kStrideBytes / 2;
     typename Product::Unpacked weights;
     weights.Load(packed, slice.strides);
+    const int steps = slice.strides * kSteps;
+    Lookahead ahead{.weights = {packed.first + advance, packed.spacing},
+                    .step_bytes = CeilDiv(kSlabStrides * kStrideBytes, tokens / kTile * steps)};
     for (int token = 0; token < tokens; token += kTile) {
-      const void* ahead = slice.slabs + token + kTile;
-      if (token < 2 * kTile) ahead = packed.first + advance + token / kTile * half;
-      AddTile(weights, slice.strides, slice.slabs + token, slice.TotalsOf(band, token),
-              static_cast<const uint8_t*>(ahead));
+      ahead.slabs = token + kTile < tokens        ? slice.slabs + token + kTile
+                    : band + 1 < slice.band_count ? slice.slabs
+                                                  : slice.next_slabs;
+      AddTile(weights, steps, slice.slabs + token, slice.TotalsOf(band, token), ahead);
+      ahead.weights.first += steps * ahead.step_bytes;
     }
   }
 
-  // It prefetches a little at each step, since a burst would stall the arithmetic.
-  static HWY_NOINLINE void AddTile(const Product::Unpacked& weights, int64_t strides,
-                                   const Slab* slabs, const Totals& totals, const uint8_t* ahead) {
+  static HWY_NOINLINE void AddTile(const Product::Unpacked& weights, int64_t steps,
+                                   const Slab* slabs, const Totals& totals,
+                                   const Lookahead& ahead) {
     using Tile = Product::template Tile<kTile>;
-    constexpr int kAheadBytes =
-        std::max<int>(kBandPanels * kStrideBytes / 2, kTile * sizeof(Slab) / kSlabStrides) /
-        Tile::kStrideSteps;
+    constexpr int kStepBytes = kTile * sizeof(Slab) / kSlabStrides / Tile::kStrideSteps;
+    const auto* next_slabs = reinterpret_cast<const uint8_t*>(ahead.slabs);
     Tile tile;
-    for (int64_t step = 0; step < strides * Tile::kStrideSteps; ++step) {
-      PrefetchBytes<kAheadBytes>(ahead + step * kAheadBytes);
+    for (int64_t step = 0, offset = 0; step < steps; ++step) {
+      PrefetchBytes<kStepBytes>(next_slabs + step * kStepBytes);
+      const int64_t end = offset + ahead.step_bytes;
+      do ahead.weights.template Prefetch<1>(offset);
+      while ((offset += kCacheLine) < end);
+      offset = end;
       tile.AddStep(weights, slabs, step);
     }
     tile.Finish(weights, slabs, totals);
