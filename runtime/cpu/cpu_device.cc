@@ -58,7 +58,7 @@ class CpuDevice : public Device {
       Invocation invocation{step,          rows[prepared.launch->extent], prepared.operands,
                             *pool_,        absl::MakeSpan(workspaces_),   {},
                             ++invocations_};
-      if (rows.tokens <= kWholeTileTokens) invocation.next_weights = prepared.next_weights;
+      if (rows.tokens <= kFewTokens) invocation.next_weights = prepared.next_weights;
       RunTask(*prepared.task, invocation);
       if (times_ != nullptr) AppendTime(index, stopwatch.Lap());
     }

@@ -55,7 +55,7 @@ struct FinelyScaledSlab : StrideScaledSlab {
 };
 
 // For weights whose blocks are one slab.
-struct alignas(64) SlabScaledSlab {
+struct SlabScaledSlab {
   int8_t codes[kSlabColumns];
   // The sum of each group's codes. Every four are in the order 0, 2, 1, 3, which pairs them as the
   // even and the odd bytes of a word of group scales.
@@ -70,12 +70,18 @@ struct GroupScaledSlab : SlabScaledSlab {
   int32_t multipliers[kSlabColumns / 16];
 };
 
+// For 4-bit weights: see winograd-inl.h.
+template <class Plain>
+struct WinogradSlab : Plain {
+  int32_t token_terms[kSlabStrides];  // Negated.
+};
+
 constexpr uint64_t SlabBytes(const WeightForm& form) {
   if (!form.coded()) return kSlabColumns * sizeof(float);
   if (form.block_size == kSlabColumns) {
-    return form.group_size == 16 ? sizeof(GroupScaledSlab) : sizeof(SlabScaledSlab);
+    return form.group_size == 16 ? sizeof(GroupScaledSlab) : sizeof(WinogradSlab<SlabScaledSlab>);
   }
-  return form.code_bits == 8 ? sizeof(FinelyScaledSlab) : sizeof(StrideScaledSlab);
+  return form.code_bits == 8 ? sizeof(FinelyScaledSlab) : sizeof(WinogradSlab<StrideScaledSlab>);
 }
 
 // Room for one row of activations, whatever the instruction set.

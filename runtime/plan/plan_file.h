@@ -14,7 +14,7 @@
 namespace llmc {
 
 inline constexpr std::string_view kPlanMagic = "LLMCPLAN";
-inline constexpr uint64_t kPlanFormatVersion = 2;
+inline constexpr uint64_t kPlanFormatVersion = 3;
 
 // A whole number of pages on any system.
 inline constexpr uint64_t kWeightsOffset = 65536;

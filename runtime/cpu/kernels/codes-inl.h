@@ -108,12 +108,6 @@ class UnpackedCodes {
   U8 quads_[kSlabStrides][kStrideQuads][kBandVectors];
 };
 
-// AVX-512 has ports and registers to spare for decoding a single plane beside the products.
-template <WeightForm kForm>
-using SharedCodes =
-    std::conditional_t<kLanes == 16 && (kForm.code_bits == 4 || kForm.code_bits == 8),
-                       PackedCodes<kForm>, UnpackedCodes<kForm>>;
-
 }  // namespace llmc::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -27,7 +27,8 @@ class DenseProduct {
     float values[kSlabDepth];
   };
   // The sums may take three quarters of the registers.
-  static constexpr int kTileTokens = std::min(kRegisters * 3 / 4 / kVectors, kWholeTileTokens);
+  static constexpr int kSharedTileTokens = kRegisters * 3 / 4 / kVectors;
+  static constexpr int kTileTokens = std::min(kSharedTileTokens, kFewTokens);
 
   static void StoreSlab(const float* values, int strides, Slab& slab) {
     if constexpr (kInPairs) {

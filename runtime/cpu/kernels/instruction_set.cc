@@ -30,7 +30,7 @@ struct NamedTarget {
 
 // From the best, as Highway ranks them.
 constexpr NamedTarget kNamedTargets[] = {
-    {"avx512-bf16", HWY_AVX3_ZEN4},
+    {"avx512-zen", HWY_AVX3_ZEN4},
     {"avx512", HWY_AVX3_DL},
     {"avx2", HWY_AVX2},
     {"sse2", HWY_SSE2},

@@ -27,7 +27,8 @@ constexpr bool PairsGroups(const WeightForm& form) {
 }
 // The sums take half of the registers.
 inline constexpr int kIntegerTileTokens = kRegisters / 2 / kBandVectors;
-static_assert(kWholeTileTokens % kIntegerTileTokens == 0);
+// Many tokens do better in tiles whose scaled sums stay in registers too.
+inline constexpr int kSharedIntegerTileTokens = std::min(kIntegerTileTokens, 6);
 
 template <class D>
 HWY_INLINE hn::Vec<D> BroadcastWord(D d, const void* bytes) {
@@ -79,6 +80,12 @@ HWY_INLINE void SumQuads(const Codes& codes, const Slab* slabs, int64_t stride, 
       AddQuad(weights, BroadcastWord(kI8, &slabs[t].codes[column]), starts && quad == 0, sums[t]);
     }
   }
+}
+
+template <int kTokens, int kVectors, class Codes, class Slab>
+HWY_INLINE void SumStride(const Codes& codes, const Slab* slabs, int64_t stride,
+                          Sum (&sums)[kTokens][kVectors]) {
+  SumQuads<kStrideQuads>(codes, slabs, stride, 0, /*starts=*/true, sums);
 }
 
 // Sums a stride of 8-bit codes on AVX2. Sixteen bits hold four of their products only if those four

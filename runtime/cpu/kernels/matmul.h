@@ -15,11 +15,13 @@ struct Activations {
   int columns;
 };
 
-// Every kernel's tile divides this many panels, and an integer kernel's this many tokens.
+// Every kernel's tile divides this many panels and, where tiles share weights, this many tokens.
 inline constexpr int kWholeTilePanels = 2;
-inline constexpr int kWholeTileTokens = 8;
+inline constexpr int kWholeTileTokens = 12;
 
-inline constexpr int kMaxStripTokens = 128;
+// Up to this many tokens, memory sets the pace.
+inline constexpr int kFewTokens = 8;
+inline constexpr int kMaxStripTokens = 11 * kWholeTileTokens;
 
 // A core's hardware prefetcher keeps more loads in flight for several streams than software can for
 // one, so a thread reads this many distant panels at once.

@@ -10,7 +10,7 @@
 #include <cmath>
 #include <limits>
 
-#include "runtime/cpu/kernels/integer_tile-inl.h"
+#include "runtime/cpu/kernels/winograd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
@@ -37,18 +37,6 @@ HWY_INLINE V Reach(V sum, V magnitude) {
 HWY_INLINE F32 SharedTotals(F32 lanes) {
   const F32 pairs = lanes + hn::Reverse2(kF32, lanes);
   return pairs + hn::ReverseBlocks(kF32, pairs);
-}
-
-// Combines the lanes of each of kCount vectors.
-template <int kCount, class T>
-HWY_INLINE void StoreReduced(const auto& vector_at, const auto& combine, T* out) {
-  constexpr int kAtOnce = std::min(kCount, kLanes);
-  LLMC_UNROLL for (int first = 0; first < kCount; first += kAtOnce) {
-    const auto reduced =
-        ReduceEach<kAtOnce>([&](int i) HWY_ATTR { return vector_at(first + i); }, combine);
-    const hn::CappedTag<T, kAtOnce> d;
-    hn::StoreU(hn::ResizeBitCast(d, reduced), d, out + first);
-  }
 }
 
 // Combines change(x) for the vectors x of a group.
@@ -150,6 +138,7 @@ void Quantize(const float* values, int strides, StrideScaledSlab& slab) {
   float magnitudes[kSlabStrides];
   int32_t sums[kSlabStrides];
   FindMagnitudes<kForm>(values, strides, magnitudes);
+  if constexpr (UsesWinograd(kForm)) FitForWinograd<kSlabStrides>(values, strides, magnitudes);
   RoundGroups<kForm>(values, strides, magnitudes, slab.codes, sums);
   for (int stride = 0; stride < kSlabStrides; ++stride) {
     slab.scales[stride] = magnitudes[stride] * (1 / kMaxCode);
@@ -179,9 +168,10 @@ void Quantize(const float* values, SlabScaledSlab& slab) {
   constexpr int kGroups = kSlabColumns / kForm.group_size;
   float magnitudes[kGroups];
   FindMagnitudes<kForm>(values, kGroups, magnitudes);
-  const float largest = LargestOf(magnitudes);
-  slab.scale = largest * (1 / kMaxCode);
-  std::ranges::fill(magnitudes, largest);
+  std::ranges::fill(magnitudes, LargestOf(magnitudes));
+  if constexpr (UsesWinograd(kForm))
+    FitForWinograd</*kBlocks=*/1>(values, kSlabStrides, magnitudes);
+  slab.scale = magnitudes[0] * (1 / kMaxCode);
   int32_t sums[kGroups];
   RoundGroups<kForm>(values, kGroups, magnitudes, slab.codes, sums);
   StoreGroupSums(sums, slab);

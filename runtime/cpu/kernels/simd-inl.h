@@ -6,6 +6,7 @@
 #define LLMC_RUNTIME_CPU_KERNELS_SIMD_INL_H
 #endif
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 
@@ -93,6 +94,18 @@ HWY_INLINE auto ReduceEach(const auto& vector_at, const auto& combine) {
     folded = combine(hn::ConcatEven(d, folded, folded), hn::ConcatOdd(d, folded, folded));
   }
   return folded;
+}
+
+// Combines the lanes of each of kCount vectors.
+template <int kCount, class T>
+HWY_INLINE void StoreReduced(const auto& vector_at, const auto& combine, T* out) {
+  constexpr int kAtOnce = std::min(kCount, kLanes);
+  LLMC_UNROLL for (int first = 0; first < kCount; first += kAtOnce) {
+    const auto reduced =
+        ReduceEach<kAtOnce>([&](int i) HWY_ATTR { return vector_at(first + i); }, combine);
+    const hn::CappedTag<T, kAtOnce> d;
+    hn::StoreU(hn::ResizeBitCast(d, reduced), d, out + first);
+  }
 }
 
 inline constexpr auto kAdd = [](auto a, auto b) HWY_ATTR { return a + b; };

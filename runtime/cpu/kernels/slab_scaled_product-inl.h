@@ -19,7 +19,7 @@ class GroupScales {
   static constexpr bool kHasMultipliers = kForm.group_size == 16;
 
  public:
-  using Slab = std::conditional_t<kHasMultipliers, GroupScaledSlab, SlabScaledSlab>;
+  using Slab = std::conditional_t<kHasMultipliers, GroupScaledSlab, SlabFor<kForm, SlabScaledSlab>>;
 
   HWY_INLINE void Unpack(Band band) {
     LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
@@ -109,9 +109,11 @@ class SlabScaledProduct {
  public:
   using Slab = GroupScales<kForm, kVectors>::Slab;
   static constexpr int kTileTokens = kIntegerTileTokens;
+  static constexpr int kSharedTileTokens = kSharedIntegerTileTokens;
 
   static void StoreSlab(const float* values, int /*strides*/, Slab& slab) {
     Quantize<kForm>(values, slab);
+    if constexpr (UsesWinograd(kForm)) StoreTokenTerms(kSlabStrides, slab);
   }
 
   struct Packed {
@@ -148,7 +150,11 @@ class SlabScaledProduct {
       LLMC_UNROLL for (int i = 0; i < kStrideGroups; ++i) {
         const int64_t group = stride * kStrideGroups + i;
         const bool starts = i == 0 || !PairsGroups(kForm);
-        SumQuads<kGroupQuads>(weights.codes, slabs, stride, i * kGroupQuads, starts, sums);
+        if constexpr (kStrideGroups == 1) {
+          SumStride(weights.codes, slabs, stride, sums);
+        } else {
+          SumQuads<kGroupQuads>(weights.codes, slabs, stride, i * kGroupQuads, starts, sums);
+        }
         LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
           LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
             if constexpr (PairsGroups(kForm)) {
@@ -158,6 +164,8 @@ class SlabScaledProduct {
               }
             }
             scaled_[t][v] = weights.scales.AddScaled(scaled_[t][v], sums[t][v], slabs[t], group, v);
+            if constexpr (2 * kTokens * kVectors < kRegisters)
+              scaled_[t][v] = Pinned(scaled_[t][v]);
           }
         }
       }

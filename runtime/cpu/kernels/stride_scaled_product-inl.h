@@ -17,11 +17,14 @@ class StrideScaledProduct {
   static constexpr bool kFinelyScaled = kNarrowSums && kForm.code_bits == 8;
 
  public:
-  using Slab = std::conditional_t<kFinelyScaled, FinelyScaledSlab, StrideScaledSlab>;
+  using Slab =
+      std::conditional_t<kFinelyScaled, FinelyScaledSlab, SlabFor<kForm, StrideScaledSlab>>;
   static constexpr int kTileTokens = kIntegerTileTokens;
+  static constexpr int kSharedTileTokens = kSharedIntegerTileTokens;
 
   static void StoreSlab(const float* values, int strides, Slab& slab) {
     Quantize<kForm>(values, strides, slab);
+    if constexpr (UsesWinograd(kForm)) StoreTokenTerms(strides, slab);
   }
 
   struct Packed {
@@ -60,7 +63,7 @@ class StrideScaledProduct {
       if constexpr (kFinelyScaled) {
         SumBytes(weights.codes, slabs, stride, sums);
       } else {
-        SumQuads<kStrideQuads>(weights.codes, slabs, stride, 0, /*starts=*/true, sums);
+        SumStride(weights.codes, slabs, stride, sums);
       }
       BlockScale blocks[kVectors];
       LLMC_UNROLL for (int v = 0; v < kVectors; ++v) blocks[v] = weights.Scale(stride, v);

@@ -50,6 +50,8 @@ class StripKernels {
   using Slab = Product::Slab;
   static_assert(sizeof(Slab) <= SlabBytes(kForm));
   static constexpr int kTile = Product::kTileTokens;
+  static constexpr int kSharedTile = Product::kSharedTileTokens;
+  static_assert(kWholeTileTokens % kSharedTile == 0);
   static constexpr int kStrideBytes = kPanelStrideBytes<kForm>;
   static constexpr int kMaxBands = kMaxStreams / kBandPanels;
 
@@ -78,7 +80,7 @@ class StripKernels {
     const Slab* slabs;
     const Slab* next_slabs;
     int tokens;
-    const uint8_t* ahead;  // The same share of the next group.
+    const uint8_t* ahead;  // For Stream to prefetch, unless Share is ahead of it.
     int stride;
     Rows<float> products;  // From the first band's.
     int band_columns;      // From one band's products to the next's.
@@ -119,7 +121,8 @@ class StripKernels {
       slice.next_slabs =
           SlabAt(activations, stride + slice.strides < strides ? stride + kSlabStrides : 0,
                  strip.first_token);
-      slice.ahead = group.next + stride * kStrideBytes * kStreams;
+      slice.ahead = SharesWeights(strip.tokens) ? slice.bands[0].first
+                                                : group.next + stride * kStrideBytes * kStreams;
       const int64_t bytes = slice.strides * kStrideBytes;
       AddSlice(slice, stride + slice.strides < strides ? bytes : bytes + jump);
       for (int band = 0; band < slice.band_count; ++band) slice.bands[band].first += bytes;
@@ -128,7 +131,8 @@ class StripKernels {
 
   // Each band's next slab is `advance` bytes on.
   static HWY_INLINE void AddSlice(const Slice& slice, int64_t advance) {
-    const int shared_tokens = SharesWeights(slice.tokens) ? slice.tokens / kTile * kTile : 0;
+    const int shared_tokens =
+        SharesWeights(slice.tokens) ? slice.tokens / kSharedTile * kSharedTile : 0;
     for (int band = 0; shared_tokens != 0 && band < slice.band_count; ++band) {
       Share(slice, band, shared_tokens, advance);
     }
@@ -174,15 +178,16 @@ class StripKernels {
 
   // Keeps a band in the first-level cache, for whole tiles to share.
   static HWY_INLINE void Share(const Slice& slice, int band, int tokens, int64_t advance) {
-    constexpr int kSteps = Product::template Tile<kTile>::kStrideSteps;
+    constexpr int kSteps = Product::template Tile<kSharedTile>::kStrideSteps;
     const Band packed = slice.bands[band];
     typename Product::Unpacked weights;
     weights.Load(packed, slice.strides);
     const int steps = slice.strides * kSteps;
-    Lookahead ahead{.weights = {packed.first + advance, packed.spacing},
-                    .step_bytes = CeilDiv(kSlabStrides * kStrideBytes, tokens / kTile * steps)};
-    for (int token = 0; token < tokens; token += kTile) {
-      ahead.slabs = token + kTile < tokens        ? slice.slabs + token + kTile
+    Lookahead ahead{
+        .weights = {packed.first + advance, packed.spacing},
+        .step_bytes = CeilDiv(kSlabStrides * kStrideBytes, tokens / kSharedTile * steps)};
+    for (int token = 0; token < tokens; token += kSharedTile) {
+      ahead.slabs = token + kSharedTile < tokens  ? slice.slabs + token + kSharedTile
                     : band + 1 < slice.band_count ? slice.slabs
                                                   : slice.next_slabs;
       AddTile(weights, steps, slice.slabs + token, slice.TotalsOf(band, token), ahead);
@@ -193,8 +198,8 @@ class StripKernels {
   static HWY_NOINLINE void AddTile(const Product::Unpacked& weights, int64_t steps,
                                    const Slab* slabs, const Totals& totals,
                                    const Lookahead& ahead) {
-    using Tile = Product::template Tile<kTile>;
-    constexpr int kStepBytes = kTile * sizeof(Slab) / kSlabStrides / Tile::kStrideSteps;
+    using Tile = Product::template Tile<kSharedTile>;
+    constexpr int kStepBytes = kSharedTile * sizeof(Slab) / kSlabStrides / Tile::kStrideSteps;
     const auto* next_slabs = reinterpret_cast<const uint8_t*>(ahead.slabs);
     Tile tile;
     for (int64_t step = 0, offset = 0; step < steps; ++step) {

@@ -39,7 +39,7 @@ TEST_F(PlanFileTest, RefusesAFileCutOffAnywhere) {
 TEST_F(PlanFileTest, RefusesOtherFilesAndLaterVersions) {
   EXPECT_THAT(Open("GGUF"), FailsWith("not a plan"));
   ++bytes_[offsetof(PlanPreamble, format_version)];
-  EXPECT_THAT(Open(bytes_), FailsWith("format version 3"));
+  EXPECT_THAT(Open(bytes_), FailsWith("format version 4"));
 }
 
 TEST_F(PlanFileTest, FindsAFlippedBit) {
