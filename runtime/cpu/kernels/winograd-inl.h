@@ -103,11 +103,12 @@ HWY_INLINE void FitForWinograd(const float* values, int strides,
     }
     return farthest;
   };
-  F32 up = ReduceEach<kBlocks>([&](int block) HWY_ATTR { return reach(block, 1); }, kMax);
-  F32 down = ReduceEach<kBlocks>([&](int block) HWY_ATTR { return reach(block, -1); }, kMax);
-  const F32 magnitude = hn::Max(hn::LoadN(kF32, magnitudes, kSlabStrides),
-                                hn::Min(up, down) * hn::Set(kF32, 127.0F / 112));
-  hn::StoreN(hn::CopySign(magnitude, down - up), kF32, magnitudes, kSlabStrides);
+  const F32 up = ReduceEach<kBlocks>([&](int block) HWY_ATTR { return reach(block, 1); }, kMax);
+  const F32 down = ReduceEach<kBlocks>([&](int block) HWY_ATTR { return reach(block, -1); }, kMax);
+  const hn::CappedTag<float, kSlabStrides> d;
+  const auto needed = hn::ResizeBitCast(d, hn::Min(up, down) * hn::Set(kF32, 127.0F / 112));
+  const auto magnitude = hn::Max(hn::LoadU(d, magnitudes), needed);
+  hn::StoreU(hn::CopySign(magnitude, hn::ResizeBitCast(d, down - up)), d, magnitudes);
 }
 
 template <class Slab>
