@@ -67,3 +67,12 @@ def test_bench_prints_a_ratio_for_each_row():
         ours, theirs, ratio, share = row.split()[-4:]
         assert float(ratio[:-1]) == pytest.approx(float(ours) / float(theirs), rel=0.1)
         assert share.removesuffix("%").isdigit()
+
+
+def test_bench_times_the_first_token():
+    flags = ["--bin", BIN, "--peer", shutil.which("llama-bench"), "--rounds", 1, "-p", 0, "-n", 0]
+    model = SMOLLM2.quantized("Q8_0")
+    table = output_of(sys.executable, BENCH / "bench.py", model, *flags, "--start")
+    (row,) = (line for line in table.splitlines() if "first token" in line)
+    ours, theirs, ratio, _ = row.split()[-4:]
+    assert float(ratio[:-1]) == pytest.approx(float(theirs) / float(ours), rel=0.1)

@@ -1,6 +1,6 @@
 """What `./dev bench` times when it is given no model, and what each row should reach."""
 
-from peers import Work
+from peers import START, Work
 
 PREFILL, DECODE = Work("prefill", 512), Work("decode", 128)
 OTHER_PROMPTS = {Work("prefill", tokens): "" for tokens in (7, 100, 3000)}
@@ -10,7 +10,7 @@ CPU_GOALS: dict[str, dict[Work, str]] = {
         PREFILL: "2x",
         DECODE: "1.05x and 93%",
         Work("decode", 128, depth=4096): "1.5x",
-        Work("start", 1): "3x",
+        START: "3x",
         **OTHER_PROMPTS,
     },
     "llama-3.2-1b:q4_0": {PREFILL: "2x or 62%"},

@@ -1,6 +1,7 @@
 """Runs llama-bench, from llama.cpp or from ik_llama.cpp, with the flags that suit it best."""
 
 import json
+import statistics
 import subprocess
 import tempfile
 import textwrap
@@ -11,7 +12,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Work:
-    """One row of the table, named as in `llmrt bench --json`."""
+    """One row of the table."""
 
     phase: str
     """One of "prefill", "decode" and "start", which lasts from launch to the first token."""
@@ -26,6 +27,9 @@ class Work:
     def token_flags(self) -> list[str]:
         prompt, generated = (self.tokens, 0) if self.phase == "prefill" else (0, self.tokens)
         return ["-p", str(prompt), "-n", str(generated)]
+
+
+START = Work("start", 1)
 
 
 class CommandFailed(Exception):
@@ -53,7 +57,9 @@ def starts_a_second(*command: str | Path) -> float:
     prompt = ["-p", "Hello", "-n", "1", "--temp", "0"]
     with tempfile.TemporaryFile() as log:
         started = time.perf_counter()
-        with subprocess.Popen([*command, *prompt], stdout=subprocess.PIPE, stderr=log) as process:
+        with subprocess.Popen(
+            [*command, *prompt], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log
+        ) as process:
             assert process.stdout is not None
             first = process.stdout.read(1)
             seconds = time.perf_counter() - started
@@ -71,6 +77,7 @@ class Peer:
         self.program = program
         self.target = target
         self.is_ik = "--run-time-repack" in output_of(program, "--help")
+        self.generator = program.with_name("llama-cli" if self.is_ik else "llama-completion")
         self.build = "unknown build"
         self.layers = ["-ngl", "0" if target == "cpu" else "999"]
         if self.is_ik and target == "cpu":
@@ -79,37 +86,34 @@ class Peer:
             choices = [["-fa", flash_attention] for flash_attention in "01"]
         self.flag_choices = [self.layers + choice for choice in choices]
 
-    def choices_for(self, work: Work) -> list[list[str]]:
-        """Repacking weights can only delay a start."""
-        return [self.layers] if work.phase == "start" else self.flag_choices
-
     @property
     def name(self) -> str:
         return f"{'ik_llama.cpp' if self.is_ik else 'llama.cpp'} {self.build}"
 
     def speed(self, model: Path, work: Work, flags: list[str]) -> float:
-        """In tokens, or starts, a second."""
-        if work.phase == "start":
-            return self.start_speed(model, flags)
+        """In tokens a second. `flags` includes -r."""
         if work.depth == 0:
             test = work.token_flags()
         elif self.is_ik:
             test = ["-p", "0", "-n", "0", "-gp", f"{work.depth},{work.tokens}"]
         else:
             test = [*work.token_flags(), "-d", str(work.depth)]
-        (result,) = json.loads(output_of(self.program, "-m", model, "-o", "json", *test, *flags))
+        # ik_llama.cpp warms up on a single token, so its first run pays for touching its buffers.
+        cold_runs = int(self.is_ik and work.phase == "prefill")
+        more = ["-r", str(int(flags[flags.index("-r") + 1]) + cold_runs)]
+        (result,) = json.loads(
+            output_of(self.program, "-m", model, "-o", "json", *test, *flags, *more)
+        )
         if self.target != "cpu" and not self.ran_on_gpu(result):
             raise CommandFailed(f"{self.program} ran on no {self.target} GPU; use a build for it")
         self.build = result["build_commit"]
-        return float(result["avg_ts"])
+        return statistics.fmean(result["samples_ts"][cold_runs:])
 
     def start_speed(self, model: Path, flags: list[str]) -> float:
         """A small context spares the peer clearing a cache for the model's whole length."""
-        program = self.program.with_name("llama-cli" if self.is_ik else "llama-completion")
-        if not program.exists():
-            raise CommandFailed(f"timing a start needs {program}")
         quick = ["-c", "512", "--no-warmup", "--no-display-prompt"]
-        return starts_a_second(program, "-m", model, *quick, *flags)
+        quick.append("--log-disable" if self.is_ik else "-no-cnv")
+        return starts_a_second(self.generator, "-m", model, *self.layers, *quick, *flags)
 
     def ran_on_gpu(self, result: dict[str, object]) -> bool:
         """A build that lacks the back end, or finds no device, quietly uses the CPU."""

@@ -11,9 +11,6 @@ from peers import Work, output_of
 Timer = Callable[[], float]
 """Runs one program once, and gives its speed."""
 
-HOPELESS = 0.7
-"""Flags this slow, beside a program's best in the first round, get no more turns."""
-
 
 @dataclass(eq=False)
 class OurTimer:
@@ -34,17 +31,8 @@ class OurTimer:
 
 def race(programs: Sequence[Sequence[Timer]], rounds: int) -> list[float]:
     """Each program's median with its best flags."""
-    samples = {timer: [timer()] for timers in programs for timer in timers}
-    hopeful = [
-        timer
-        for timers in programs
-        for timer in timers
-        if samples[timer][0] >= HOPELESS * max(samples[other][0] for other in timers)
-    ]
-    for _ in range(rounds - 1):
-        for timer in hopeful:
-            samples[timer].append(timer())
-    return [
-        max(statistics.median(samples[timer]) for timer in timers if timer in hopeful)
-        for timers in programs
-    ]
+    samples: dict[Timer, list[float]] = {timer: [] for timers in programs for timer in timers}
+    for _ in range(rounds):
+        for timer, speeds in samples.items():
+            speeds.append(timer())
+    return [max(statistics.median(samples[timer]) for timer in timers) for timers in programs]
