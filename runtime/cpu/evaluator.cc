@@ -8,11 +8,12 @@
 namespace llmc::cpu {
 
 Evaluator::Evaluator(const Expression& expression, int64_t width, const Invocation& invocation,
-                     int thread)
+                     int thread, Stores stores)
     : expression_(expression),
       width_(width),
       invocation_(invocation),
-      workspace_(invocation.workspaces[thread]) {}
+      workspace_(invocation.workspaces[thread]),
+      stores_(stores) {}
 
 void Evaluator::EvaluateTile(const Tile& tile, absl::Span<const TileInput> products) {
   const int step = Workspace::kRegisterFloats / RoundUp(tile.columns, kTilePadding);
@@ -86,7 +87,8 @@ TileInput Evaluator::Execute(const Instruction& instruction, const Tile& tile,
       MaskFuture(tile, a(), out);
       break;
     case Opcode::kStore:
-      kernels_.copy(tile, a(), {operand(width_, tile.first_column), width_});
+      if (stores_ == Stores::kMade)
+        kernels_.copy(tile, a(), {operand(width_, tile.first_column), width_});
       return a();
     case Opcode::kStoreKey:
       kernels_.store_keys(tile, a(), cache());
@@ -115,14 +117,14 @@ void Evaluator::MaskFuture(const Tile& tile, TileInput scores, TileOutput out) c
 }
 
 const float* EvaluatePrologue(const Prologue& prologue, int row, const Invocation& invocation,
-                              int thread) {
+                              int thread, Stores stores) {
   const Instruction& first = prologue.expression.front();
   if (prologue.expression.size() == 1 && first.opcode == Opcode::kLoad &&
       prologue.norm == Norm::kNone && prologue.width % kStrideColumns == 0) {
     return invocation.Operand<float>(first.operand) + int64_t{row} * prologue.width;
   }
   float* values = invocation.workspaces[thread].row.data();
-  Evaluator(prologue.expression, prologue.width, invocation, thread)
+  Evaluator(prologue.expression, prologue.width, invocation, thread, stores)
       .EvaluateRow(row, prologue.result, values);
   std::fill(values + prologue.width, values + RoundUp(prologue.width, kStrideColumns), 0.0F);
   if (prologue.norm == Norm::kRms) {

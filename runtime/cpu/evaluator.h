@@ -8,9 +8,13 @@
 
 namespace llmc::cpu {
 
+// Where several threads evaluate the same row, only one may store it.
+enum class Stores : uint8_t { kMade, kSkipped };
+
 class Evaluator {
  public:
-  Evaluator(const Expression& expression, int64_t width, const Invocation& invocation, int thread);
+  Evaluator(const Expression& expression, int64_t width, const Invocation& invocation, int thread,
+            Stores stores = Stores::kMade);
 
   // Evaluates a tile of at most kRegisterFloats columns, for its stores.
   void EvaluateTile(const Tile& tile, absl::Span<const TileInput> products);
@@ -28,12 +32,13 @@ class Evaluator {
   int64_t width_;
   const Invocation& invocation_;
   Workspace& workspace_;
+  Stores stores_;
   const ElementwiseKernels& kernels_ = GetElementwiseKernels();
 };
 
 // Returns a prologue's row, padded with zeros to a multiple of 32. It lasts until the thread's
 // next.
 const float* EvaluatePrologue(const Prologue& prologue, int row, const Invocation& invocation,
-                              int thread);
+                              int thread, Stores stores = Stores::kMade);
 
 }  // namespace llmc::cpu

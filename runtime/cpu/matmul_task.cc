@@ -1,5 +1,3 @@
-#include <utility>
-
 #include "absl/algorithm/container.h"
 #include "runtime/cpu/evaluator.h"
 #include "runtime/cpu/kernels/matmul.h"
@@ -29,11 +27,6 @@ const uint8_t* WeightsAt(const Matrix& matrix, int64_t row, absl::Span<void* con
          row / kPanelRows * PanelBytes(matrix);
 }
 
-bool HasStores(const Expression& expression) {
-  return absl::c_any_of(expression,
-                        [](const Instruction& each) { return each.opcode == Opcode::kStore; });
-}
-
 // Runs the prologue for every row, and then the products and their epilogues.
 class Matmul {
  public:
@@ -41,27 +34,29 @@ class Matmul {
       : task_(task),
         invocation_(invocation),
         grid_(task, invocation.rows, invocation.pool.threads()),
-        repeats_prologue_(invocation.rows == 1 && !HasStores(task.prologue->expression)),
+        repeats_prologue_(invocation.rows == 1),
         forms_(FormsOf(task)) {}
 
   void Run() const {
     if (!repeats_prologue_) {
-      invocation_.pool.ParallelFor(invocation_.rows,
-                                   [&](int row, int thread) { RunPrologue(row, thread); });
+      invocation_.pool.ParallelFor(
+          invocation_.rows, [&](int row, int thread) { RunPrologue(row, thread, Stores::kMade); });
     }
     invocation_.pool.ParallelFor(grid_.items(), *this);
   }
 
   void operator()(int item, int thread) const {
     uint64_t& stamp = invocation_.workspaces[thread].slabs_stamp;
-    if (repeats_prologue_ && std::exchange(stamp, invocation_.stamp) != invocation_.stamp) {
-      RunPrologue(0, thread);
+    if (repeats_prologue_ && (item == 0 || stamp != invocation_.stamp)) {
+      RunPrologue(0, thread, item == 0 ? Stores::kMade : Stores::kSkipped);
+      stamp = invocation_.stamp;
     }
     const uint8_t* next_task = nullptr;
     if (!invocation_.next_weights.empty()) {
       invocation_.pool.PrefetchWhenIdle(thread, invocation_.next_weights[thread]);
-      if (!invocation_.pool.HasOwnItemsLeft(thread))
+      if (invocation_.pool.IsPastItsShare(thread)) {
         next_task = invocation_.next_weights[thread].data();
+      }
     }
     grid_.ForEachTile(item, [&](const Segment& segment, const Tile& tile) {
       RunTile(segment, tile, next_task, thread);
@@ -81,8 +76,8 @@ class Matmul {
     return {slabs, 1, width};
   }
 
-  void RunPrologue(int row, int thread) const {
-    const float* values = EvaluatePrologue(*task_.prologue, row, invocation_, thread);
+  void RunPrologue(int row, int thread, Stores stores) const {
+    const float* values = EvaluatePrologue(*task_.prologue, row, invocation_, thread, stores);
     if (!AllFinite(absl::MakeSpan(values, task_.prologue->width))) {
       invocation_.workspaces[thread].met_overflow = true;
     }
@@ -123,7 +118,7 @@ class Matmul {
     const int first_panel = static_cast<int>(tile.first_column / kPanelRows);
     const int panels = CeilDiv(tile.columns, kPanelRows);
     if (form == matrix.form) {
-      const uint8_t* weights = packed + first_panel * PanelBytes(matrix);
+      const uint8_t* weights = WeightsAt(matrix, tile.first_column, invocation_.operands);
       return kernels.multiply({weights, panels, tile.first_row, tile.rows, upcoming}, activations,
                               products);
     }
@@ -136,8 +131,8 @@ class Matmul {
   }
 
   const MatmulTask& task_;
-  const Invocation
-      invocation_;  // A copy, so that a worker finds all it needs in a few cache lines.
+  // A copy, so that a worker finds all that it needs in a few cache lines.
+  const Invocation invocation_;
   const MatmulGrid grid_;
   // For one token, each thread finds the row sooner than it could be sent from another.
   const bool repeats_prologue_;

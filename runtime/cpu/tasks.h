@@ -1,4 +1,4 @@
-// Runs each kind of task on a thread pool. None allocates memory, and no result depends on the
+// Runs each kind of task on a thread pool. No run allocates memory, and no result depends on the
 // number of threads.
 #pragma once
 

@@ -85,9 +85,9 @@ void ThreadPool::ParallelFor(int count, Body body) {
   }
 }
 
-bool ThreadPool::HasOwnItemsLeft(int thread) const {
+bool ThreadPool::IsPastItsShare(int thread) const {
   const Range range = shares_[thread].unclaimed.load(std::memory_order_relaxed);
-  return workers_.empty() || range.begin < range.end;
+  return !workers_.empty() && range.begin >= range.end;
 }
 
 void ThreadPool::Announce() {

@@ -36,7 +36,7 @@ class ThreadPool {
   int FirstItemOf(int thread, int count) const { return int64_t{thread} * count / threads(); }
 
   // These are for a loop's body, about its own thread.
-  bool HasOwnItemsLeft(int thread) const;
+  bool IsPastItsShare(int thread) const;  // A thread that works alone has none.
   // The thread will prefetch these bytes whenever it has to wait.
   void PrefetchWhenIdle(int thread, absl::Span<const uint8_t> bytes) {
     shares_[thread].wanted = bytes;

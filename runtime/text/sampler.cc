@@ -35,7 +35,7 @@ void SamplingSettings::Override(const SamplingDefaults& chosen) {
 
 int32_t Sampler::Sample(absl::Span<const float> logits, absl::Span<const int32_t> history) {
   logits = Penalize(logits, history);
-  if (settings_.temperature <= 0) {
+  if (is_greedy()) {
     SelectLikeliest(logits, 1);
     return candidates_.front().token;
   }
@@ -55,7 +55,7 @@ int32_t Sampler::Sample(absl::Span<const float> logits, absl::Span<const int32_t
 
 std::optional<Draw> Sampler::DrawAfter(absl::Span<const int32_t> history) const {
   using Limits = std::numeric_limits<float>;
-  const int top_k = settings_.temperature <= 0 ? 1 : settings_.top_k;
+  const int top_k = is_greedy() ? 1 : settings_.top_k;
   if (top_k < 1 || top_k > kMaxCandidates) return std::nullopt;
   // A GPU may take a subnormal factor for 0.
   if (!std::isnormal(penalty()) || !std::isnormal(1 / penalty())) return std::nullopt;

@@ -45,6 +45,8 @@ class Sampler {
 
   static bool IsLikelier(const Candidate& a, const Candidate& b);
 
+  // A model's file may give a temperature that is not a number.
+  bool is_greedy() const { return !(settings_.temperature > 0); }
   float penalty() const { return settings_.repeat_penalty > 0 ? settings_.repeat_penalty : 1; }
 
   absl::Span<const float> Penalize(absl::Span<const float> logits,

@@ -193,15 +193,28 @@ TEST_F(LlmrtTest, BenchSizesTheContextToItsTests) {
 }
 
 TEST_F(LlmrtTest, BenchComparesWithTheLimitsThatItMeasures) {
-  const json result = json::parse(Output("llmrt bench plan.bin -p 0 -n 2 -r 1 --limits --json"));
-  EXPECT_TRUE(result["prefill_limit_tok_s"].is_null());
-  // A step reads some of the plan, and multiplies each weight once.
-  double seconds = 0;
-  const double plan_bytes = Read("plan.bin").size();
-  for (const json& speed : result["limits"]) seconds += plan_bytes / speed.get<double>();
-  const double limit = result["decode_limit_tok_s"];
-  EXPECT_GT(limit, 1 / seconds);
-  EXPECT_LT(limit, 100 / seconds);
+  const json result = json::parse(Output("llmrt bench plan.bin -p 500 -n 0 -r 1 --limits --json"));
+  EXPECT_TRUE(result["decode_limit_tok_s"].is_null());
+  const json config = json::parse(Output("cat $DATA/llama/config.json"));
+  const double width = config["hidden_size"];
+  const double heads = config["num_attention_heads"];
+  const double head_size = config.value("head_dim", width / heads);
+  const double projections =
+      width * head_size * (heads + 2 * double{config["num_key_value_heads"]});
+  const double rest = width * (heads * head_size + 3 * double{config["intermediate_size"]});
+  // The last layer takes only one token past its attention.
+  const double layers = config["num_hidden_layers"];
+  const double ops = 2 * (layers * projections + (layers - 1) * rest);
+  json speeds = result["limits"];
+  const double bytes_a_second = speeds["memory_bytes_s"];
+  speeds.erase("memory_bytes_s");
+  ASSERT_EQ(speeds.size(), 1);
+  const double multiplying = ops / speeds.front().get<double>();
+  // A token moves fewer floats than this.
+  const double moving = sizeof(float) * layers * 32 * width / bytes_a_second;
+  const double seconds = 1 / result["prefill_limit_tok_s"].get<double>();
+  EXPECT_GE(seconds, multiplying);
+  EXPECT_LE(seconds, std::max(1.02 * multiplying, moving));
 }
 
 TEST_F(LlmrtTest, TakesAnyInstructionSetThatTheProcessorHas) {

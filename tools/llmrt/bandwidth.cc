@@ -34,7 +34,7 @@ absl::StatusOr<Bandwidth> MeasureCpuReads(int threads) {
   constexpr uint64_t kPieceBytes = 1 << 20;
   constexpr uint64_t kCacheLineBytes = 64;
   if (cpu::Host().AvailableMemory() < 2 * kStreamedBytes) {
-    return Unsupported("too little memory is free");
+    return Unsupported("measuring memory's speed needs ", FormatBytes(2 * kStreamedBytes), " free");
   }
   ASSIGN_OR_RETURN(const auto pool, StartCpuThreads(threads));
   ASSIGN_OR_RETURN(const auto memory, cpu::MapAnonymous(kStreamedBytes, cpu::PageSize::kHuge));

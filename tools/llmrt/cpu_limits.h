@@ -1,5 +1,4 @@
-// The least time in which this processor could run a step, by measurements of its memory and its
-// arithmetic.
+// What this processor's memory and multipliers allow a step, by measuring both.
 #pragma once
 
 #include <map>
@@ -17,7 +16,8 @@ class CpuLimits {
   // Comes before the plan is loaded, as FindBandwidth does.
   static absl::StatusOr<CpuLimits> Measure(const Plan& plan, int threads);
 
-  // To move the step's bytes or to multiply by its weights, whichever takes longer.
+  // To move the step's bytes or to multiply by its weights, whichever takes longer. That counts
+  // one multiply-add for each weight and token, and none for attention.
   absl::Duration LeastTime(const Step& step, absl::Span<const LaunchTime> launches) const;
 
   double bytes_per_second() const { return bytes_per_second_; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/float16.h"
 #include "runtime/plan/task.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -37,7 +38,10 @@ struct HalfColumns {
   }
 
   HWY_INLINE hn::Vec<D> Load(int64_t k, int i, int v) const {
-    return LoadF16(D(), rows[k + i] + v * hn::Lanes(D()));
+    const auto values = LoadF16(D(), rows[k + i] + v * hn::Lanes(D()));
+    if constexpr (HWY_TARGET != HWY_SSE2 && HWY_TARGET != HWY_EMU128) return values;
+    // These convert in software, which makes a large number of a key's NaN.
+    return hn::Or(values, hn::VecFromMask(D(), hn::Abs(values) > hn::Set(D(), kMaxF16)));
   }
 
   template <class V>

@@ -65,7 +65,7 @@ std::string_view InstructionSetInUse() {
 
 absl::Status UseInstructionSet(std::string_view name) {
   if (!absl::c_linear_search(InstructionSets(), name)) {
-    return Unsupported("this processor has no instruction set ", name, "; choose from ",
+    return Unsupported("no kernels named ", name, " run on this processor; choose from ",
                        absl::StrJoin(InstructionSets(), ", "));
   }
   hwy::GetChosenTarget().Update(std::ranges::find(kNamedTargets, name, &NamedTarget::name)->bit);

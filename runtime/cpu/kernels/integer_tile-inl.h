@@ -19,11 +19,11 @@ namespace llmc::cpu::HWY_NAMESPACE {
 
 inline constexpr bool kNarrowSums = HWY_TARGET == HWY_AVX2;
 // Scaling a 16-bit sum is one instruction on x86, so a group's is kept that small with VNNI too.
-inline constexpr bool kShortGroupSums = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
+inline constexpr bool kScalesShorts = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
 // With VNNI, two such sums can share a lane, and then one instruction scales both. The upper is one
 // too low where the lower is negative: far less than rounding the activations costs it.
 constexpr bool PairsGroups(const WeightForm& form) {
-  return kShortGroupSums && !kNarrowSums && 2 * form.group_size == kStrideColumns;
+  return kScalesShorts && !kNarrowSums && 2 * form.group_size == kStrideColumns;
 }
 // The sums take half of the registers.
 inline constexpr int kIntegerTileTokens = kRegisters / 2 / kBandVectors;

@@ -23,8 +23,7 @@ inline constexpr int kWholeTileTokens = 12;
 inline constexpr int kFewTokens = 8;
 inline constexpr int kMaxStripTokens = 11 * kWholeTileTokens;
 
-// A core's hardware prefetcher keeps more loads in flight for several streams than software can for
-// one, so a thread reads this many distant panels at once.
+// The most panels that advance together, as streams through memory or to share activations.
 inline constexpr int kMaxStreams = 4;
 
 // Consecutive panels of a matrix in WeightOrder::kLanes, and the tokens to multiply by them.

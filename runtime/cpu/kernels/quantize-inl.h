@@ -55,7 +55,7 @@ HWY_INLINE F32 FoldGroup(const float* values, const auto& change, const auto& co
 template <WeightForm kForm, int kGroups>
 HWY_INLINE void FindMagnitudes(const float* values, int count, float (&magnitudes)[kGroups]) {
   constexpr int kSize = kForm.group_size;
-  constexpr bool kIsShort = kNarrowSums || (kShortGroupSums && kForm.group_scale_bits != 0);
+  constexpr bool kIsShort = kNarrowSums || (kScalesShorts && kForm.group_scale_bits != 0);
   constexpr int kSharing = kSize / (kNarrowSums ? 2 : 1);
   constexpr float kLimit = NarrowSumLimit(kForm.code_bits, kSharing);
   constexpr bool kMayOverflow = kIsShort && kSharing * kMaxCode > kLimit;
@@ -194,7 +194,7 @@ void Quantize(const float* values, GroupScaledSlab& slab) {
     const I32 own = hn::ConvertTo(kI32, ratio);
     hn::StoreU(own, kI32, multipliers + i);
     const I32 upper = hn::ShiftLeft<16>(PairsGroups(kForm) ? hn::DupEven(own) : own);
-    hn::StoreU(kShortGroupSums ? own | upper : own, kI32, slab.multipliers + i);
+    hn::StoreU(kScalesShorts ? own | upper : own, kI32, slab.multipliers + i);
   }
   int32_t sums[kGroups];
   RoundGroups<kForm>(values, kGroups, magnitudes, slab.codes, sums);

@@ -1,7 +1,8 @@
 // Multiplies floats by an f16 matrix in 16-bit integers, which x86 does twice as fast as f32.
 //
 // Each row of the first factor and each column of the second is scaled to a length just under 2^15,
-// so no sum can overflow. Rounding then costs about as much as the f16 values have already lost.
+// so no sum can overflow. A result is off by about 1e-5 times the two lengths: less than the f16
+// values have already lost, unless one of them is many times the rest.
 #if defined(LLMC_RUNTIME_CPU_KERNELS_SHORT_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LLMC_RUNTIME_CPU_KERNELS_SHORT_PRODUCT_INL_H
 #undef LLMC_RUNTIME_CPU_KERNELS_SHORT_PRODUCT_INL_H

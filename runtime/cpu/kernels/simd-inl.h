@@ -63,7 +63,7 @@ HWY_INLINE void Clear(V (&tile)[kRows][kVectors]) {
 
 // Adds to each lane of `total` the products of its two halves of `a` and of `b`.
 HWY_INLINE I32 AddPairProducts(I32 total, I16 a, I16 b) {
-#if HWY_ARCH_X86
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
   I32 unused = hn::Zero(kI32);
   return hn::ReorderWidenMulAccumulate(kI32, a, b, total, unused);
 #else

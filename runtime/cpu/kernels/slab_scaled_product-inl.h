@@ -48,7 +48,7 @@ class GroupScales {
     if constexpr (kHasMultipliers) {
       scale *= BroadcastWord(hn::DFromV<Scale>(), &slab.multipliers[group]);
     }
-    if constexpr (kShortGroupSums) {
+    if constexpr (kScalesShorts) {
       return AddPairProducts(total, hn::BitCast(kI16, sum), hn::BitCast(kI16, scale));
     } else {
       return hn::MulAdd(hn::BitCast(kI32, sum), hn::BitCast(kI32, scale), total);
@@ -79,7 +79,7 @@ class GroupScales {
 
  private:
   static constexpr int kGroups = kSlabColumns / kForm.group_size;
-  using Scale = std::conditional_t<kShortGroupSums, I16, I32>;
+  using Scale = std::conditional_t<kScalesShorts, I16, I32>;
 
   // The even or the odd two of a quad of group scales or minimums.
   static HWY_INLINE I16 LoadPair(Band band, int quad, int parity, int v) {

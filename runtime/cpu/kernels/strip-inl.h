@@ -1,8 +1,11 @@
 // Walks over the slabs of a strip, and leaves the arithmetic to the form's product, which has:
 //   Slab, StoreSlab   one token's activations, and how floats become those;
-//   Packed, Unpacked  a band's weights: read where they lie, or decoded for many tiles to share;
-//   Tile<n>           the sums of up to kTileTokens tokens. It takes each stride in
-//                     kStrideSteps steps, and has added a slab to their totals once it is finished.
+//   Packed, Unpacked  a band's weights: read where they lie, by up to kTileTokens tokens, or
+//   decoded
+//                     for many tiles of kSharedTileTokens to share;
+//   Tile<n>           the sums of n tokens. It takes each stride in kStrideSteps steps, and has
+//   added
+//                     a slab to their totals once it is finished.
 #if defined(LLMC_RUNTIME_CPU_KERNELS_STRIP_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LLMC_RUNTIME_CPU_KERNELS_STRIP_INL_H
 #undef LLMC_RUNTIME_CPU_KERNELS_STRIP_INL_H
@@ -28,7 +31,8 @@ class StripKernels {
     }
   }
 
-  // Each stream takes a consecutive part of the strip. The last few panels may be left over.
+  // A group is neighboring panels where software leads, and otherwise one from each of several
+  // long runs. The last few panels may be left over.
   static void Multiply(const Strip& strip, const Activations& activations, Rows<float> products) {
     const int64_t panel_bytes =
         int64_t{CeilDiv(activations.columns, kStrideColumns)} * kStrideBytes;
@@ -64,7 +68,7 @@ class StripKernels {
   static constexpr int kStreamBands = kStreams / kBandPanels;
   static constexpr int kStreamAheadBytes = kJumps ? kHighCodes.preceding_bytes * kPanelRows : 288;
 
-  // Equally spaced panels of a strip, one from each stream.
+  // Equally spaced panels of a strip.
   struct Group {
     int first;
     int spacing;

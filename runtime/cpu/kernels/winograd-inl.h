@@ -24,6 +24,8 @@ constexpr bool UsesWinograd(const WeightForm& form) {
 }
 
 inline constexpr int kWinogradPairs = 2;  // Quad i goes with quad i + 2.
+static_assert(!UsesWinograd({.code_bits = 4}) || kLanes == 8 * kWinogradPairs,
+              "the paired columns are one vector");
 
 template <WeightForm kForm>
 class WinogradCodes {

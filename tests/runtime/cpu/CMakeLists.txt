@@ -2,7 +2,8 @@ llmc_library(cpu_test_support SOURCES packed_matrix.cc DEPS llmc_cpu_kernels)
 target_compile_options(llmc_cpu_test_support PRIVATE -O2)
 
 llmc_test(cpu
-  SOURCES cpu_device_test.cc host_test.cc matmul_kernels_test.cc thread_pool_test.cc
+  SOURCES attention_kernels_test.cc cpu_device_test.cc host_test.cc matmul_grid_test.cc
+    matmul_kernels_test.cc thread_pool_test.cc
   DEPS llmc_cpu_runtime llmc_cpu_test_support llmc_plan_checker llmc_test_models)
 
 find_package(benchmark REQUIRED)

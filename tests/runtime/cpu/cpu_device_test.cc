@@ -32,10 +32,10 @@ std::shared_ptr<const PlanFile> CompileDecoder(const DecoderShape& shape) {
   return CompileAndOpen(RandomDecoder(shape), {.target = Target::kCpu}).value();
 }
 
-// Heads of 24, two to a cache head. With few threads, a block of attention has several cache heads.
+// Heads of 32, two to a cache head. With few threads, a block of attention has several cache heads.
 std::shared_ptr<const PlanFile> CompileLlama() {
   return CompileDecoder({.layers = 1,
-                         .width = 288,
+                         .width = 384,
                          .heads = 12,
                          .kv_heads = 6,
                          .hidden = 160,
@@ -61,7 +61,10 @@ std::vector<float> LogitsWith(int threads, const std::shared_ptr<const PlanFile>
 TEST(CpuDeviceTest, EveryInstructionSetMatchesTheReference) {
   const auto gpt2 = CompileDecoder(
       {.layers = 1, .width = 40, .heads = 1, .kv_heads = 1, .hidden = 75, .like_gpt2 = true});
-  for (const auto& file : {CompileLlama(), gpt2}) {
+  // More heads share a cache head than a block holds.
+  const auto crowded =
+      CompileDecoder({.layers = 1, .width = 800, .heads = 100, .kv_heads = 1, .hidden = 32});
+  for (const auto& file : {CompileLlama(), gpt2, crowded}) {
     ForEachInstructionSet([&] {
       ASSERT_OK_AND_ASSIGN(
           const auto checker,

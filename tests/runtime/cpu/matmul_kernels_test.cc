@@ -16,15 +16,15 @@ namespace {
 
 constexpr int kPanels = 2 * kMaxStreams + 3;
 constexpr int kRows = kPanels * kPanelRows;
-constexpr int kColumns = 512;
 
 std::vector<float> ExactProducts(const Tensor& tensor, const std::vector<float>& activations) {
   const std::vector<float> weights = Decode(tensor);
+  const int64_t columns = tensor.columns;
   std::vector<float> products;
-  for (const float* x = activations.data(); x != &*activations.end(); x += kColumns) {
-    for (const float* w = weights.data(); w != &*weights.end(); w += kColumns) {
+  for (const float* x = activations.data(); x != &*activations.end(); x += columns) {
+    for (const float* w = weights.data(); w != &*weights.end(); w += columns) {
       double sum = 0;
-      for (int k = 0; k < kColumns; ++k) sum += double{x[k]} * w[k];
+      for (int k = 0; k < columns; ++k) sum += double{x[k]} * w[k];
       products.push_back(static_cast<float>(sum));
     }
   }
@@ -49,10 +49,10 @@ double RelativeError(const std::vector<float>& actual, const std::vector<float>&
 }
 
 // Laplace's distribution, which has the heavier tails of real activations.
-std::vector<float> RandomActivations(int tokens) {
+std::vector<float> RandomActivations(int tokens, int columns) {
   std::mt19937 random(tokens);
   std::exponential_distribution<float> magnitude;
-  std::vector<float> values(tokens * kColumns);
+  std::vector<float> values(tokens * columns);
   std::ranges::generate(values, [&] { return magnitude(random) * (random() % 2 == 0 ? 1 : -1); });
   return values;
 }
@@ -75,7 +75,9 @@ std::vector<float> RoundedToBf16(std::vector<float> values) {
 class MatmulKernelsTest : public testing::TestWithParam<std::string> {
  protected:
   const WeightForm form_ = ParseForm(GetParam()).value();
-  const Tensor tensor_ = RandomTensor(form_, kRows, kColumns, /*spread=*/0.05F, /*seed=*/1);
+  // The last slab is part full, where the blocks allow it.
+  const int columns_ = form_.block_size == kSlabColumns ? 512 : 544;
+  const Tensor tensor_ = RandomTensor(form_, kRows, columns_, /*spread=*/0.05F, /*seed=*/1);
 };
 
 INSTANTIATE_TEST_SUITE_P(, MatmulKernelsTest, testing::ValuesIn(AllFormNames()),
@@ -84,7 +86,7 @@ INSTANTIATE_TEST_SUITE_P(, MatmulKernelsTest, testing::ValuesIn(AllFormNames()),
 TEST_P(MatmulKernelsTest, ExistForEveryFileFormat) { EXPECT_EQ(KernelFormOf(form_), form_); }
 
 TEST_P(MatmulKernelsTest, AreAsAccurateAsTheirArithmeticAllows) {
-  const std::vector<float> activations = RandomActivations(23);
+  const std::vector<float> activations = RandomActivations(23, columns_);
   const std::vector<float> exact = ExactProducts(tensor_, activations);
   ForEachInstructionSet([&] {
     const std::vector<float> actual = KernelProducts(tensor_, activations);
@@ -104,12 +106,12 @@ TEST_P(MatmulKernelsTest, AreAsAccurateAsTheirArithmeticAllows) {
 }
 
 TEST_P(MatmulKernelsTest, AgreeWhateverTheNumberOfTokens) {
-  const std::vector<float> activations = RandomActivations(kMaxStripTokens);
+  const std::vector<float> activations = RandomActivations(kMaxStripTokens, columns_);
   ForEachInstructionSet([&] {
     const std::vector<float> all = KernelProducts(tensor_, activations);
     for (int tokens = 1; tokens <= 3 * kWholeTileTokens + 1; ++tokens) {
       const std::vector<float> some =
-          KernelProducts(tensor_, {activations.begin(), activations.begin() + tokens * kColumns});
+          KernelProducts(tensor_, {activations.begin(), activations.begin() + tokens * columns_});
       EXPECT_LT(RelativeError(all, some), 1e-6) << tokens << " tokens";
     }
   });
@@ -117,7 +119,7 @@ TEST_P(MatmulKernelsTest, AgreeWhateverTheNumberOfTokens) {
 
 TEST_P(MatmulKernelsTest, AgreeWhateverTheWidthOfAStrip) {
   for (const int tokens : {1, 19}) {
-    const std::vector<float> activations = RandomActivations(tokens);
+    const std::vector<float> activations = RandomActivations(tokens, columns_);
     ForEachInstructionSet([&] {
       const std::vector<float> single = KernelProducts(tensor_, activations, /*strip_panels=*/1);
       for (int panels = 2; panels <= kPanels; ++panels) {
@@ -134,15 +136,23 @@ TEST_P(MatmulKernelsTest, DoNotOverflowWhenEveryProductIsTheLargest) {
     std::ranges::fill(out.codes, std::min((1 << form_.code_bits) - 1, 127));
     std::ranges::fill(out.group_scales, std::min((1 << form_.group_scale_bits) - 1, 127));
   };
-  std::vector<float> activations(kColumns, 3);
-  activations.resize(2 * kColumns, -3);
-  const std::vector<float> exact = ExactProducts(largest, activations);
-  ForEachInstructionSet(
-      [&] { EXPECT_LT(RelativeError(KernelProducts(largest, activations), exact), 0.02); });
+  // Tokens that are all positive, all negative, and of both signs.
+  std::vector<float> activations;
+  for (int token = 0; token < 2 * kWholeTileTokens; ++token) {
+    for (int k = 0; k < columns_; ++k) {
+      activations.push_back(token % 3 == 0 || (token % 3 == 2 && k % 5 != 0) ? 3 : -3);
+    }
+  }
+  for (const int tokens : {1, 3, 2 * kWholeTileTokens}) {
+    const std::vector<float> some(activations.begin(), activations.begin() + tokens * columns_);
+    const std::vector<float> exact = ExactProducts(largest, some);
+    ForEachInstructionSet(
+        [&] { EXPECT_LT(RelativeError(KernelProducts(largest, some), exact), 0.02); });
+  }
 }
 
 TEST_P(MatmulKernelsTest, KeepInfiniteActivationsVisible) {
-  std::vector<float> activations = RandomActivations(1);
+  std::vector<float> activations = RandomActivations(1, columns_);
   activations[40] = INFINITY;
   ForEachInstructionSet(
       [&] { EXPECT_FALSE(std::isfinite(KernelProducts(tensor_, activations)[0])); });

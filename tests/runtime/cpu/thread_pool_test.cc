@@ -1,9 +1,14 @@
 #include "runtime/cpu/thread_pool.h"
 
+#include <algorithm>
 #include <chrono>
+#include <filesystem>
+#include <fstream>
 #include <latch>
+#include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "tests/support/status.h"
 
 namespace llmc::cpu {
@@ -20,6 +25,24 @@ TEST(ThreadPoolTest, RunsEveryItemOnce) {
       ASSERT_THAT(runs, Each(1)) << threads << " threads";
     }
   }
+}
+
+int SleepingThreads() {
+  return std::ranges::count_if(std::filesystem::directory_iterator("/proc/self/task"),
+                               [](const auto& task) {
+                                 std::string status;
+                                 std::getline(std::ifstream(task.path() / "stat"), status);
+                                 return absl::StrContains(status, ") S ");
+                               });
+}
+
+TEST(ThreadPoolTest, IdleWorkersFallAsleep) {
+  ASSERT_OK_AND_ASSIGN(const auto pool, ThreadPool::Create(4));
+  pool->ParallelFor(100, [](int /*item*/, int /*thread*/) {});
+  for (int attempt = 0; attempt < 3000 && SleepingThreads() < 3; ++attempt) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  EXPECT_EQ(SleepingThreads(), 3);
 }
 
 TEST(ThreadPoolTest, WakesEverySleepingWorker) {
