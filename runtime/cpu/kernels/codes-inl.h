@@ -53,6 +53,9 @@ HWY_INLINE U8 LoadQuad(Band band, int64_t low, int64_t high, int quad, int v) {
 }
 
 struct BlockScale {
+  LLMC_DEFAULT_CONSTRUCTOR(BlockScale)
+  HWY_INLINE BlockScale(F32 scale, F32 min) : scale(scale), min(min) {}
+
   F32 scale;
   F32 min;  // Only if the form has one.
 };
@@ -89,6 +92,8 @@ struct PackedCodes {
 template <WeightForm kForm>
 class UnpackedCodes {
  public:
+  LLMC_DEFAULT_CONSTRUCTOR(UnpackedCodes)
+
   HWY_INLINE void Load(Band band, int strides) {
     const PackedCodes<kForm> packed{band};
     for (int64_t stride = 0; stride < strides; ++stride) {

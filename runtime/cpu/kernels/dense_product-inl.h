@@ -62,6 +62,8 @@ class DenseProduct {
   };
 
   struct Widened {
+    LLMC_DEFAULT_CONSTRUCTOR(Widened)
+
     HWY_INLINE void Load(Band band, int strides) {
       for (int k = 0; k < strides * kStrideDepth; k += kDepthStep) {
         LLMC_UNROLL for (int i = 0; i < kDepthStep; ++i) {
@@ -86,8 +88,7 @@ class DenseProduct {
     // Memory is fastest in turns of a few lines, but each turn of a stream reloads the sums.
     static constexpr int kStrideSteps = kTokens == 1 ? 4 : 2;
 
-    // GCC would compile a default one for the wrong instruction set.
-    HWY_INLINE Tile() {}  // NOLINT(modernize-use-equals-default)
+    LLMC_DEFAULT_CONSTRUCTOR(Tile)
 
     template <class Weights>
     HWY_INLINE void AddStep(const Weights& weights, const Slab* slabs, int64_t step) {

@@ -17,6 +17,10 @@
 // For loops over the registers of a tile, whose counts are constants.
 #define LLMC_UNROLL HWY_UNROLL(32)
 
+// For a class that holds vectors. GCC would compile an implicit one for the wrong instruction set.
+#define LLMC_DEFAULT_CONSTRUCTOR(Class) \
+  HWY_INLINE Class() {}
+
 HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 

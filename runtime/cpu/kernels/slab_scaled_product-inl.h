@@ -21,6 +21,8 @@ class GroupScales {
  public:
   using Slab = std::conditional_t<kHasMultipliers, GroupScaledSlab, SlabFor<kForm, SlabScaledSlab>>;
 
+  LLMC_DEFAULT_CONSTRUCTOR(GroupScales)
+
   HWY_INLINE void Unpack(Band band) {
     LLMC_UNROLL for (int v = 0; v < kVectors; ++v) {
       blocks_[v] = LoadBlockScale<kForm>(band, 0, v);
@@ -117,6 +119,8 @@ class SlabScaledProduct {
   }
 
   struct Packed {
+    LLMC_DEFAULT_CONSTRUCTOR(Packed)
+
     HWY_INLINE void Load(Band band, int /*strides*/) {
       scales.Unpack(band);
       codes = {band};
@@ -127,6 +131,8 @@ class SlabScaledProduct {
   };
 
   struct Unpacked {
+    LLMC_DEFAULT_CONSTRUCTOR(Unpacked)
+
     HWY_INLINE void Load(Band band, int /*strides*/) {
       scales.Unpack(band);
       codes.Load(band, kSlabStrides);

@@ -37,6 +37,8 @@ class StrideScaledProduct {
   };
 
   struct Unpacked {
+    LLMC_DEFAULT_CONSTRUCTOR(Unpacked)
+
     HWY_INLINE void Load(Band band, int strides) {
       codes.Load(band, strides);
       for (int stride = 0; stride < strides; ++stride) {
