@@ -35,8 +35,8 @@ int MatmulGrid::WidestStripUnits() const {
   const int64_t fitting =
       std::min(kMaxTileValues / FirstTokenOf(1), Workspace::kRegisterFloats) / kPanelRows;
   const int64_t wanted = kStripBytes / PanelBytes(task_.segments[0].matrices[0]);
-  const int64_t groups = std::max<int64_t>(std::min(fitting, wanted) / kMaxStreams, 1);
-  return groups * kMaxStreams / kWholeTilePanels;
+  const int64_t groups = std::max<int64_t>(std::min(fitting, wanted) / kGroupPanels, 1);
+  return groups * kGroupPanels / kWholeTilePanels;
 }
 
 }  // namespace llmc::cpu

@@ -18,7 +18,7 @@ int64_t PanelBytes(const Matrix& matrix);
 class MatmulGrid {
  public:
   // The most values in a tile, whose columns count in whole panels.
-  static constexpr int kMaxTileValues = 2 * kMaxStripTokens * kMaxStreams * kPanelRows;
+  static constexpr int kMaxTileValues = 2 * kMaxStripTokens * kGroupPanels * kPanelRows;
 
   MatmulGrid(const MatmulTask& task, int tokens, int threads);
 

@@ -22,10 +22,6 @@ inline constexpr int kBandVectors = std::max(kPanelVectors, 2);
 inline constexpr int kBandPanels = kBandVectors / kPanelVectors;
 static_assert(kWholeTilePanels % kBandPanels == 0);
 
-// Cores with AVX-512 read memory fastest when software prefetches a single stream. Older ones are
-// best left to their own prefetcher, on several.
-inline constexpr bool kSoftwareLeads = kPanelVectors == 1;
-
 // One 32-bit unit of every row of a panel.
 inline constexpr int kPanelWordBytes = 4 * kPanelRows;
 

@@ -85,7 +85,7 @@ class DenseProduct {
   template <int kTokens>
   class Tile {
    public:
-    // Memory is fastest in turns of a few lines, but each turn of a stream reloads the sums.
+    // Short steps spread out the prefetches.
     static constexpr int kStrideSteps = kTokens == 1 ? 4 : 2;
 
     LLMC_DEFAULT_CONSTRUCTOR(Tile)
@@ -106,7 +106,7 @@ class DenseProduct {
     }
 
    private:
-    MatrixTile<kTokens, kVectors, F32, kTokens * kVectors == 1 ? 4 : 1> sums_;
+    MatrixTile<kTokens, kVectors, F32, kTokens == 1 ? 4 / kVectors : 1> sums_;
   };
 
  private:

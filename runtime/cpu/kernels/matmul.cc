@@ -31,11 +31,9 @@ using StripKernelsOf = StripKernels<kForm, ProductOf<kForm, kBandVectors>>;
 
 template <WeightForm kForm>
 void Multiply(const Strip& strip, const Activations& activations, Rows<float> products) {
-  if constexpr (kSoftwareLeads) {
-    if (activations.tokens == 1) {
-      return MultiplyOneToken<kForm, ProductOf<kForm, kPanelVectors>>(strip, activations,
-                                                                      products[0]);
-    }
+  if (activations.tokens == 1) {
+    return MultiplyOneToken<kForm, ProductOf<kForm, kPanelVectors>>(strip, activations,
+                                                                    products[0]);
   }
   StripKernelsOf<kForm>::Multiply(strip, activations, products);
 }

@@ -23,8 +23,8 @@ inline constexpr int kWholeTileTokens = 12;
 inline constexpr int kFewTokens = 8;
 inline constexpr int kMaxStripTokens = 11 * kWholeTileTokens;
 
-// The most panels that advance together, as streams through memory or to share activations.
-inline constexpr int kMaxStreams = 4;
+// For many tokens, this many panels advance together.
+inline constexpr int kGroupPanels = 4;
 
 // Consecutive panels of a matrix in WeightOrder::kLanes, and the tokens to multiply by them.
 struct Strip {

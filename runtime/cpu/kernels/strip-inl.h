@@ -31,22 +31,16 @@ class StripKernels {
     }
   }
 
-  // A group is neighboring panels where software leads, and otherwise one from each of several
-  // long runs. The last few panels may be left over.
   static void Multiply(const Strip& strip, const Activations& activations, Rows<float> products) {
     const int64_t panel_bytes =
         int64_t{CeilDiv(activations.columns, kStrideColumns)} * kStrideBytes;
-    const int size = SharesWeights(strip.tokens) ? kMaxStreams : kStreams;
-    const int groups = strip.panels / size;
-    const int step = kSoftwareLeads ? size : 1;
-    for (int i = 0; i < groups; ++i) {
-      const uint8_t* next =
-          i + 1 < groups ? strip.weights + (i + 1) * step * panel_bytes : strip.upcoming;
-      MultiplyGroup(strip, {i * step, kSoftwareLeads ? 1 : groups, size, next}, activations,
-                    products);
-    }
-    if (const int rest = strip.panels % size; rest != 0) {
-      MultiplyGroup(strip, {strip.panels - rest, 1, rest, strip.upcoming}, activations, products);
+    const int size = SharesWeights(strip.tokens) ? kGroupPanels : kBandPanels;
+    for (int first = 0; first < strip.panels; first += size) {
+      Strip group = strip;
+      group.weights += first * panel_bytes;
+      group.panels = std::min(size, strip.panels - first);
+      if (first + size < strip.panels) group.upcoming = group.weights + size * panel_bytes;
+      MultiplyGroup(group, activations, {products.data + first * kPanelRows, products.stride});
     }
   }
 
@@ -57,40 +51,17 @@ class StripKernels {
   static constexpr int kSharedTile = Product::kSharedTileTokens;
   static_assert(kWholeTileTokens % kSharedTile == 0);
   static constexpr int kStrideBytes = kPanelStrideBytes<kForm>;
-  static constexpr int kMaxBands = kMaxStreams / kBandPanels;
 
-  // Where software leads, it prefetches a whole band ahead. The hardware's prefetcher loses track
-  // where a slab has two long planes of codes, so there software reaches past the first, and fewer
-  // streams do better.
-  static constexpr PlaneShape kHighCodes = BlockShape(kForm).planes[kCodesHigh];
-  static constexpr bool kJumps = kForm.block_size == kSlabColumns && kHighCodes.field_bits != 0;
-  static constexpr int kStreams = kSoftwareLeads || kJumps ? 2 : kMaxStreams;
-  static constexpr int kStreamBands = kStreams / kBandPanels;
-  static constexpr int kStreamAheadBytes = kJumps ? kHighCodes.preceding_bytes * kPanelRows : 288;
-
-  // Equally spaced panels of a strip.
-  struct Group {
-    int first;
-    int spacing;
-    int panels;
-    const uint8_t* next;  // The first panel of the group that follows.
-  };
-
-  // One slab of a group, and of the activations.
+  // One slab of a band, and of the activations.
   struct Slice {
-    Band bands[kMaxBands];
-    int band_count;
+    Band band;
+    int first_stride;
     int strides;
     const Slab* slabs;
-    const Slab* next_slabs;
-    int tokens;
-    const uint8_t* ahead;  // For Stream to prefetch, unless Share is ahead of it.
-    int stride;
-    Rows<float> products;  // From the first band's.
-    int band_columns;      // From one band's products to the next's.
+    Rows<float> products;
 
-    HWY_INLINE Totals TotalsOf(int band, int token) const {
-      return TotalsIn({products[token] + band * band_columns, products.stride}, stride);
+    HWY_INLINE Totals TotalsFrom(int token) const {
+      return TotalsIn({products[token], products.stride}, first_stride);
     }
   };
 
@@ -102,75 +73,55 @@ class StripKernels {
   }
 
   // The panels advance together, so they share each slab of the activations while it is cached.
-  static HWY_NOINLINE void MultiplyGroup(const Strip& strip, Group group,
-                                         const Activations& activations, Rows<float> products) {
+  static HWY_NOINLINE void MultiplyGroup(const Strip& group, const Activations& activations,
+                                         Rows<float> products) {
     const int strides = CeilDiv(activations.columns, kStrideColumns);
     const int64_t panel_bytes = int64_t{strides} * kStrideBytes;
-    const int64_t spacing = group.spacing * panel_bytes;
-    Slice slice{.band_count = CeilDiv(group.panels, kBandPanels),
-                .tokens = strip.tokens,
-                .products = {products.data + group.first * kPanelRows, products.stride},
-                .band_columns = kBandPanels * group.spacing * kPanelRows};
-    for (int band = 0; band < slice.band_count; ++band) {
-      // A band that lacks a panel repeats one.
-      const int panel = band * kBandPanels;
-      slice.bands[band] = {strip.weights + group.first * panel_bytes + panel * spacing,
-                           panel + 1 < group.panels ? spacing : 0};
-    }
-    const int64_t jump = group.next - (slice.bands[0].first + panel_bytes);
+    const int shared = SharesWeights(group.tokens) ? group.tokens / kSharedTile * kSharedTile : 0;
     for (int stride = 0; stride < strides; stride += kSlabStrides) {
-      slice.stride = stride;
-      slice.strides = std::min(kSlabStrides, strides - stride);
-      slice.slabs = SlabAt(activations, stride, strip.first_token);
-      slice.next_slabs =
-          SlabAt(activations, stride + slice.strides < strides ? stride + kSlabStrides : 0,
-                 strip.first_token);
-      slice.ahead = SharesWeights(strip.tokens) ? slice.bands[0].first
-                                                : group.next + stride * kStrideBytes * kStreams;
-      const int64_t bytes = slice.strides * kStrideBytes;
-      AddSlice(slice, stride + slice.strides < strides ? bytes : bytes + jump);
-      for (int band = 0; band < slice.band_count; ++band) slice.bands[band].first += bytes;
-    }
-  }
-
-  // Each band's next slab is `advance` bytes on.
-  static HWY_INLINE void AddSlice(const Slice& slice, int64_t advance) {
-    const int shared_tokens =
-        SharesWeights(slice.tokens) ? slice.tokens / kSharedTile * kSharedTile : 0;
-    for (int band = 0; shared_tokens != 0 && band < slice.band_count; ++band) {
-      Share(slice, band, shared_tokens, advance);
-    }
-    for (int band = 0; band < slice.band_count; band += kStreamBands) {
-      ForEachTile<kTile>(shared_tokens, slice.tokens,
-                         [&](int token, auto size) HWY_ATTR { Stream<size>(slice, band, token); });
-    }
-  }
-
-  // Decodes the weights in registers. The streams take turns of a step.
-  template <int kTokens>
-  static HWY_NOINLINE void Stream(const Slice& slice, int first_band, int token) {
-    using Tile = Product::template Tile<kTokens>;
-    constexpr int kStepBytes = kStrideBytes / Tile::kStrideSteps;
-    const int count = kStreamBands == 1 ? 1 : std::min(slice.band_count - first_band, kStreamBands);
-    const int64_t steps = slice.strides * Tile::kStrideSteps;
-    const Band* bands = slice.bands + first_band;
-    const Slab* slabs = slice.slabs + token;
-    const uint8_t* ahead = slice.ahead;
-    typename Product::Packed weights[kStreamBands];
-    Tile tiles[kStreamBands];
-    for (int i = 0; i < count; ++i) weights[i].Load(bands[i], slice.strides);
-    for (int64_t step = 0; step < steps; ++step) {
-      for (int i = 0; i < count; ++i) {
-        if constexpr (kSoftwareLeads) {
-          PrefetchBytes<kStreams * kStepBytes>(ahead + step * kStreams * kStepBytes);
-        } else {
-          bands[i].template Prefetch<kStepBytes>(step * kStepBytes + kStreamAheadBytes);
+      const int next_stride = stride + kSlabStrides < strides ? stride + kSlabStrides : 0;
+      const uint8_t* next_weights =
+          next_stride == 0 ? group.upcoming : group.weights + next_stride * kStrideBytes;
+      for (int panel = 0; panel < group.panels; panel += kBandPanels) {
+        const int64_t offset = panel * panel_bytes;
+        // A band that lacks a panel repeats one.
+        const int64_t spacing = panel + 1 < group.panels ? panel_bytes : 0;
+        const Slice slice{.band = {group.weights + offset + stride * kStrideBytes, spacing},
+                          .first_stride = stride,
+                          .strides = std::min(kSlabStrides, strides - stride),
+                          .slabs = SlabAt(activations, stride, group.first_token),
+                          .products = {products.data + panel * kPanelRows, products.stride}};
+        // Memory is fastest as a single stream, so a few tokens prefetch the next band straight
+        // through.
+        const uint8_t* ahead = group.upcoming + stride * kStrideBytes * kBandPanels;
+        if (shared != 0) {
+          const bool is_last = panel + kBandPanels >= group.panels;
+          Share(slice, shared, {next_weights + offset, spacing},
+                is_last ? SlabAt(activations, next_stride, group.first_token) : slice.slabs);
+          ahead = slice.band.first;
         }
-        tiles[i].AddStep(weights[i], slabs, step);
+        ForEachTile<kTile>(shared, group.tokens, [&](int token, auto size) HWY_ATTR {
+          Stream<size>(slice, token, ahead);
+        });
       }
     }
-    for (int i = 0; i < count; ++i)
-      tiles[i].Finish(weights[i], slabs, slice.TotalsOf(first_band + i, token));
+  }
+
+  // Decodes the weights in registers, and prefetches as many bytes from `ahead`.
+  template <int kTokens>
+  static HWY_NOINLINE void Stream(const Slice& slice, int token, const uint8_t* ahead) {
+    using Tile = Product::template Tile<kTokens>;
+    constexpr int kStepBytes = kBandPanels * kStrideBytes / Tile::kStrideSteps;
+    const int64_t steps = slice.strides * Tile::kStrideSteps;
+    const Slab* slabs = slice.slabs + token;
+    typename Product::Packed weights;
+    weights.Load(slice.band, slice.strides);
+    Tile tile;
+    for (int64_t step = 0; step < steps; ++step) {
+      PrefetchBytes<kStepBytes>(ahead + step * kStepBytes);
+      tile.AddStep(weights, slabs, step);
+    }
+    tile.Finish(weights, slabs, slice.TotalsFrom(token));
   }
 
   // What a tile prefetches, a little at each step, since a burst would stall the arithmetic.
@@ -181,20 +132,17 @@ class StripKernels {
   };
 
   // Keeps a band in the first-level cache, for whole tiles to share.
-  static HWY_INLINE void Share(const Slice& slice, int band, int tokens, int64_t advance) {
-    constexpr int kSteps = Product::template Tile<kSharedTile>::kStrideSteps;
-    const Band packed = slice.bands[band];
+  static HWY_INLINE void Share(const Slice& slice, int tokens, Band next_weights,
+                               const Slab* next_slabs) {
     typename Product::Unpacked weights;
-    weights.Load(packed, slice.strides);
-    const int steps = slice.strides * kSteps;
+    weights.Load(slice.band, slice.strides);
+    const int steps = slice.strides * Product::template Tile<kSharedTile>::kStrideSteps;
     Lookahead ahead{
-        .weights = {packed.first + advance, packed.spacing},
+        .weights = next_weights,
         .step_bytes = CeilDiv(kSlabStrides * kStrideBytes, tokens / kSharedTile * steps)};
     for (int token = 0; token < tokens; token += kSharedTile) {
-      ahead.slabs = token + kSharedTile < tokens  ? slice.slabs + token + kSharedTile
-                    : band + 1 < slice.band_count ? slice.slabs
-                                                  : slice.next_slabs;
-      AddTile(weights, steps, slice.slabs + token, slice.TotalsOf(band, token), ahead);
+      ahead.slabs = token + kSharedTile < tokens ? slice.slabs + token + kSharedTile : next_slabs;
+      AddTile(weights, steps, slice.slabs + token, slice.TotalsFrom(token), ahead);
       ahead.weights.first += steps * ahead.step_bytes;
     }
   }

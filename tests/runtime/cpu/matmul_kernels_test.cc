@@ -14,7 +14,7 @@
 namespace llmc::cpu {
 namespace {
 
-constexpr int kPanels = 2 * kMaxStreams + 3;
+constexpr int kPanels = 2 * kGroupPanels + 3;
 constexpr int kRows = kPanels * kPanelRows;
 
 std::vector<float> ExactProducts(const Tensor& tensor, const std::vector<float>& activations) {
@@ -32,7 +32,7 @@ std::vector<float> ExactProducts(const Tensor& tensor, const std::vector<float>&
 }
 
 std::vector<float> KernelProducts(const Tensor& tensor, const std::vector<float>& activations,
-                                  int strip_panels = kMaxStreams) {
+                                  int strip_panels = kGroupPanels) {
   PackedMatrix matrix(tensor, strip_panels);
   matrix.SetActivations(activations);
   return matrix.Multiply();

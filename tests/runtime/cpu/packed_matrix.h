@@ -15,7 +15,7 @@ class PackedMatrix {
  public:
   static constexpr int kMaxStripPanels = 16;
 
-  explicit PackedMatrix(const Tensor& tensor, int strip_panels = kMaxStreams);
+  explicit PackedMatrix(const Tensor& tensor, int strip_panels = kGroupPanels);
 
   // Takes rows of a multiple of 32 columns.
   void SetActivations(absl::Span<const float> rows);
