@@ -30,6 +30,11 @@ template <WeightForm kForm>
 inline constexpr int kPanelStrideBytes =
     kPanelRows * BlockShape(kForm).bytes * kStrideColumns / BlockShape(kForm).size;
 
+template <class Slab>
+HWY_INLINE Slab* SlabAt(const Activations& activations, int stride, int token) {
+  return static_cast<Slab*>(activations.slabs) + stride / kSlabStrides * activations.tokens + token;
+}
+
 // One slab of a band.
 struct Band {
   // Where vector v's part is, of the units that start `offset` bytes into each panel's slab.

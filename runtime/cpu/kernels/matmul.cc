@@ -11,15 +11,23 @@
 #include "hwy/foreach_target.h"
 // These must follow it.
 #include "runtime/cpu/kernels/dense_product-inl.h"
-#include "runtime/cpu/kernels/one_token-inl.h"
+#include "runtime/cpu/kernels/share-inl.h"
 #include "runtime/cpu/kernels/slab_scaled_product-inl.h"
+#include "runtime/cpu/kernels/stream-inl.h"
 #include "runtime/cpu/kernels/stride_scaled_product-inl.h"
-#include "runtime/cpu/kernels/strip-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace llmc::cpu::HWY_NAMESPACE {
 namespace {
 
+// A product does the arithmetic for kVectors vectors of rows. It has:
+//   Slab, StoreSlab   one token's activations, and how floats become those;
+//   Packed, Unpacked  a slab of weights: read where it lies, by up to kTileTokens tokens, or
+//   decoded
+//                     for many tiles of kSharedTileTokens to share;
+//   Tile<n>           the sums of n tokens. It takes each stride in kStrideSteps steps, and has
+//   added
+//                     a slab to their totals once it is finished.
 template <WeightForm kForm, int kVectors>
 using ProductOf = std::conditional_t<
     !kForm.coded(), DenseProduct<kForm, kVectors>,
@@ -27,20 +35,46 @@ using ProductOf = std::conditional_t<
                        StrideScaledProduct<kForm, kVectors>>>;
 
 template <WeightForm kForm>
-using StripKernelsOf = StripKernels<kForm, ProductOf<kForm, kBandVectors>>;
+void StoreRow(const float* row, int token, const Activations& activations) {
+  using Product = ProductOf<kForm, kBandVectors>;
+  static_assert(sizeof(typename Product::Slab) <= SlabBytes(kForm));
+  const int strides = CeilDiv(activations.columns, kStrideColumns);
+  for (int stride = 0; stride < strides; stride += kSlabStrides) {
+    Product::StoreSlab(row + stride * kStrideColumns, std::min(kSlabStrides, strides - stride),
+                       *SlabAt<typename Product::Slab>(activations, stride, token));
+  }
+}
 
 template <WeightForm kForm>
 void Multiply(const Strip& strip, const Activations& activations, Rows<float> products) {
-  if (activations.tokens == 1) {
-    return MultiplyOneToken<kForm, ProductOf<kForm, kPanelVectors>>(strip, activations,
-                                                                    products[0]);
+  using Streamed = ProductOf<kForm, kPanelVectors>;
+  using Shared = ProductOf<kForm, kBandVectors>;
+  // A strip that is read more than once goes in groups, which stay cached.
+  const bool is_one_tile = strip.tokens <= Streamed::kTileTokens;
+  const int group_panels = is_one_tile ? strip.panels : kGroupPanels;
+  const bool shares =
+      !is_one_tile && strip.tokens >= std::min(2 * Shared::kSharedTileTokens, kWholeTileTokens);
+  const int shared = shares ? strip.tokens - strip.tokens % Shared::kSharedTileTokens : 0;
+  const int64_t panel_bytes =
+      int64_t{CeilDiv(activations.columns, kStrideColumns)} * kPanelStrideBytes<kForm>;
+  for (int first = 0; first < strip.panels; first += group_panels) {
+    Strip group{strip.weights + first * panel_bytes, std::min(group_panels, strip.panels - first),
+                strip.first_token, shared, strip.upcoming};
+    if (first + group_panels < strip.panels)
+      group.upcoming = group.weights + group_panels * panel_bytes;
+    float* own = products.data + first * kPanelRows;
+    if (shares) Share<kForm, Shared>::Multiply(group, activations, {own, products.stride});
+    ForEachTile<Streamed::kTileTokens>(shared, strip.tokens, [&](int token, auto size) HWY_ATTR {
+      group.first_token = strip.first_token + token;
+      Stream<kForm, Streamed, size>(group, activations,
+                                    {own + token * products.stride, products.stride});
+    });
   }
-  StripKernelsOf<kForm>::Multiply(strip, activations, products);
 }
 
 template <WeightForm kForm>
 constexpr MatmulKernels KernelsOf() {
-  return {StripKernelsOf<kForm>::StoreRow, Multiply<kForm>};
+  return {StoreRow<kForm>, Multiply<kForm>};
 }
 
 template <size_t... kIndex>
