@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import reference
 from programs import TARGETS, Plan, is_emulated
-from real_models import MIXES, MODELS, cached
+from real_models import MIXES, MODELS, SMOLLM2, cached
 
 MAX_KL_RATIO = 1.1
 NEGLIGIBLE_KL = 1e-4
@@ -28,11 +28,7 @@ def llama_cpp_kl(path, tokens, expected):
     return np.load(cached(f"{path.stem}-kl-{digest}.npy", compute))
 
 
-@pytest.mark.parametrize("mix", MIXES)
-@pytest.mark.parametrize("model", MODELS, ids=str)
-@pytest.mark.parametrize("target", TARGETS)
-def test_quantized(target, model, mix, scratch, record_property):
-    path = model.quantized(mix)
+def check(target, model, path, scratch, record_property):
     plan = Plan(path, target, scratch)
     dequantized = reference.load_dequantized(model.folder, path)
     ours, theirs = [], []
@@ -50,3 +46,15 @@ def test_quantized(target, model, mix, scratch, record_property):
     record_property("plan / GGUF bytes", size_ratio)
     assert np.mean(ours) <= max(MAX_KL_RATIO * np.mean(theirs), NEGLIGIBLE_KL)
     assert size_ratio <= MAX_SIZE_RATIO
+
+
+@pytest.mark.parametrize("mix", MIXES)
+@pytest.mark.parametrize("model", MODELS, ids=str)
+@pytest.mark.parametrize("target", TARGETS)
+def test_quantized(target, model, mix, scratch, record_property):
+    check(target, model, model.quantized(mix), scratch, record_property)
+
+
+def test_bf16_on_the_cpu(scratch, record_property):
+    """Some processors round the activations to BF16 too."""
+    check("cpu", SMOLLM2, SMOLLM2.gguf, scratch, record_property)

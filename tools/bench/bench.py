@@ -96,7 +96,7 @@ def compared(speeds: Sequence[float], figures: Sequence[float]) -> list[str]:
 
 
 def uncache(path: Path) -> None:
-    """How a file was written decides the size of its cached pages, so each program reads it anew."""
+    """How a file was written decides the size of its cached pages, so each is read anew."""
     with path.open("rb") as file:
         os.fsync(file)
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
@@ -156,7 +156,7 @@ class Bench:
         return [*compared(speeds, [1000 / speed for speed in speeds]), "-"]
 
     def run(self) -> None:
-        """Prints each row as it is measured, so that a run that is cut short still tells something."""
+        """Prints each row at once, so that a run that is cut short still tells something."""
         rows, rounds = chosen_rows(self.arguments), self.arguments.rounds
         for peer in self.peers:
             if any(START in goals for goals in rows.values()) and not peer.generator.exists():

@@ -28,7 +28,8 @@ def scaling_findings(llmrt: Path, plan: Path, flags: list[str], rounds: int) -> 
         )
 
     one, many = speeds(Work("decode", 32), flags, [*flags, "--parallel", str(BATCH)])
-    yield f"a step of {BATCH} sequences takes {BATCH * one / many:.2f} times a step of one (goal: 1.5)"
+    cost = BATCH * one / many
+    yield f"a step of {BATCH} sequences takes {cost:.2f} times a step of one (goal: 1.5)"
 
     crowd = min(THREADS_A_CORE * len(os.sched_getaffinity(0)), MAX_THREADS)
     for work in (Work("prefill", 512), Work("decode", 32)):
@@ -37,4 +38,4 @@ def scaling_findings(llmrt: Path, plan: Path, flags: list[str], rounds: int) -> 
 
     tokens = ["--tokens", ",".join(map(str, range(512))), "-n", "64", "--ignore-eos"]
     beyond = peak_resident_bytes(llmrt, "run", plan, *tokens, *flags) - plan.stat().st_size
-    yield f"576 tokens keep {beyond / 1e6:.0f} MB resident beyond the plan, with the cache and arena"
+    yield f"with 576 tokens, {beyond / 1e6:.0f} MB are resident beyond the plan"

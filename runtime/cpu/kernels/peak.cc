@@ -37,9 +37,9 @@ int64_t RunBareLoop(Arithmetic arithmetic) {
   F32 factor = hn::Zero(kF32);
   const auto repeat = [&](auto mul_add) HWY_ATTR {
     return Repeat<F32, kRows>([&](F32(&sums)[kBandVectors]) HWY_ATTR {
-      LLMC_UNROLL for (int v = 0; v < kBandVectors; ++v) {
+      LLMC_UNROLL for (F32& sum : sums) {
         factor = Pinned(factor);
-        sums[v] = Pinned(mul_add(sums[v]));
+        sum = Pinned(mul_add(sum));
       }
     });
   };

@@ -22,8 +22,10 @@ MatmulTask TaskWithRows(const std::vector<int>& segment_rows) {
 
 void ExpectEachProductOnce(const MatmulTask& task, int tokens, int threads) {
   std::vector<std::vector<uint8_t>> visits;
-  for (const Segment& segment : task.segments)
+  visits.reserve(task.segments.size());
+  for (const Segment& segment : task.segments) {
     visits.emplace_back(tokens * segment.matrices[0].rows);
+  }
   const MatmulGrid grid(task, tokens, threads);
   for (int item = 0; item < grid.items(); ++item) {
     grid.ForEachTile(item, [&](const Segment& segment, const Tile& tile) {
