@@ -39,18 +39,18 @@ int32_t Sampler::Sample(absl::Span<const float> logits, absl::Span<const int32_t
     SelectLikeliest(logits, 1);
     return candidates_.front().token;
   }
-  const double share =
-      std::ldexp(RandomAt<uint32_t>(history.size(), seed_, seed_ >> 32), -kRandomBits);
+  const uint32_t position = history.size();
   if (settings_.top_k > 0) {
     SelectLikeliest(logits, settings_.top_k);
     const double total = Weigh(1);
     KeepNucleus(total, total);
-  } else if (settings_.top_p < 1 || settings_.min_p > 0) {
-    SelectNucleus(logits);
   } else {
-    return PickAmongAll(logits, share);
+    if (settings_.min_p <= 0) {
+      if (const auto token = GuessInNucleus(logits, position)) return *token;
+    }
+    SelectNucleus(logits);
   }
-  return Pick(share);
+  return Pick(ShareAt(position, /*guess=*/0));
 }
 
 std::optional<Draw> Sampler::DrawAfter(absl::Span<const int32_t> history) const {
@@ -163,10 +163,33 @@ void Sampler::KeepNucleus(double held, double total) {
   candidates_.resize(kept);
 }
 
-// Picks a stretch of the vocabulary by its weight, and then a token in it.
-int32_t Sampler::PickAmongAll(absl::Span<const float> logits, double share) {
-  constexpr size_t kStretch = 256;
+double Sampler::ShareAt(uint32_t position, uint32_t guess) const {
+  const uint64_t seed = seed_ + guess * 0x9E3779B97F4A7C15U;
+  return std::ldexp(RandomAt<uint32_t>(position, seed, seed >> 32), -kRandomBits);
+}
+
+// Draws from all the tokens, and keeps the first that top-p would have kept. That gives each the
+// same chance as sorting them does, far sooner.
+std::optional<int32_t> Sampler::GuessInNucleus(absl::Span<const float> logits, uint32_t position) {
+  constexpr uint32_t kGuesses = 4;
   const float highest = cpu::Highest(logits);
+  if (settings_.top_p >= 1) return PickAmongAll(logits, highest, ShareAt(position, /*guess=*/0));
+  const float enough = settings_.top_p * cpu::SumOfWeights(logits, highest, 1);
+  for (uint32_t guess = 1; guess <= kGuesses; ++guess) {
+    const int32_t token = PickAmongAll(logits, highest, ShareAt(position, guess));
+    const float logit = logits[token];
+    // Of equal logits, the first is the likelier.
+    const float likelier =
+        cpu::SumOfWeights(logits.first(token), highest, 1, std::nextafter(logit, kBelowAll)) +
+        cpu::SumOfWeights(logits.subspan(token), highest, 1, logit);
+    if (likelier < enough) return token;
+  }
+  return std::nullopt;
+}
+
+// Picks a stretch of the vocabulary by its weight, and then a token in it.
+int32_t Sampler::PickAmongAll(absl::Span<const float> logits, float highest, double share) {
+  constexpr size_t kStretch = 256;
   const float sharpness = std::min(1 / settings_.temperature, std::numeric_limits<float>::max());
   std::vector<double> starts = {0};
   for (size_t first = 0; first < logits.size(); first += kStretch) {

@@ -56,8 +56,10 @@ class Sampler {
   double Weigh(float temperature);
   // The candidates weigh `held`, of the `total` that top-p is a share of.
   void KeepNucleus(double held, double total);
-  // `share` is random, from 0 to just under 1.
-  int32_t PickAmongAll(absl::Span<const float> logits, double share);
+  // A random number, from 0 to just under 1.
+  double ShareAt(uint32_t position, uint32_t guess) const;
+  std::optional<int32_t> GuessInNucleus(absl::Span<const float> logits, uint32_t position);
+  int32_t PickAmongAll(absl::Span<const float> logits, float highest, double share);
   int32_t Pick(double share);
 
   SamplingSettings settings_;

@@ -1,7 +1,5 @@
 #include "runtime/cpu/kernels/reductions.h"
 
-#include <cmath>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/cpu/kernels/reductions.cc"
 #include "hwy/foreach_target.h"
@@ -34,10 +32,11 @@ float FindHighest(absl::Span<const float> logits) {
   return hn::ReduceMax(kF32, highest);
 }
 
-float AddWeights(absl::Span<const float> logits, float highest, float sharpness) {
+float AddWeights(absl::Span<const float> logits, float highest, float sharpness, float floor) {
   F32 sum = hn::Zero(kF32);
   ForEachVector(logits, -INFINITY, [&](F32 x) HWY_ATTR {
-    sum += Exp((x - hn::Set(kF32, highest)) * hn::Set(kF32, sharpness));
+    const F32 weights = Exp((x - hn::Set(kF32, highest)) * hn::Set(kF32, sharpness));
+    sum += hn::IfThenElseZero(x > hn::Set(kF32, floor), weights);
   });
   return hn::ReduceSum(kF32, sum);
 }
@@ -57,8 +56,8 @@ bool AllFinite(absl::Span<const float> values) { return HWY_DYNAMIC_DISPATCH(Che
 
 float Highest(absl::Span<const float> logits) { return HWY_DYNAMIC_DISPATCH(FindHighest)(logits); }
 
-float SumOfWeights(absl::Span<const float> logits, float highest, float sharpness) {
-  return HWY_DYNAMIC_DISPATCH(AddWeights)(logits, highest, sharpness);
+float SumOfWeights(absl::Span<const float> logits, float highest, float sharpness, float floor) {
+  return HWY_DYNAMIC_DISPATCH(AddWeights)(logits, highest, sharpness, floor);
 }
 
 }  // namespace llmc::cpu

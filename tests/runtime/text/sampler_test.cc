@@ -53,6 +53,8 @@ TEST(SamplerTest, TopKKeepsTheLikeliest) {
 TEST(SamplerTest, TopPKeepsTheTokenThatCrossesIt) {
   ExpectShares({.top_p = 0.75F}, {0, 4, 2, 3});
   ExpectShares({.top_p = 0}, {0, 1, 0, 0});
+  // Half of all guesses miss this nucleus.
+  ExpectShares({.temperature = 1000, .top_p = 0.5F}, {0, 1, 0, 1});
 }
 
 TEST(SamplerTest, MinPIsRelativeToTheLikeliest) {
