@@ -44,7 +44,7 @@ absl::Status Compilation::Write(const std::string& path) {
   ASSIGN_OR_RETURN(const std::unique_ptr<AtomicFile> file, AtomicFile::Create(path));
   std::future<absl::Status> kernels =
       std::async(std::launch::async, [&] { return GenerateKernels(); });
-  RETURN_IF_ERROR(WriteWeights(weights_, plan_->weights, *file));
+  RETURN_IF_ERROR(WriteWeights(weights_, *plan_, *file));
   RETURN_IF_ERROR(kernels.get());
   RETURN_IF_ERROR(WriteHeader(*plan_, *file));
   return file->Commit();

@@ -64,10 +64,8 @@ absl::Status PackIntoWindow(const ir::WeightTable& tensors, Weight& weight, cons
 
 }  // namespace
 
-absl::Status WriteWeights(const ir::WeightTable& tensors, std::vector<Weight>& weights,
-                          const AtomicFile& file) {
-  if (weights.empty()) return absl::OkStatus();
-  const int64_t file_end = kWeightsOffset + weights.back().offset + weights.back().bytes;
+absl::Status WriteWeights(const ir::WeightTable& tensors, Plan& plan, const AtomicFile& file) {
+  const int64_t file_end = kWeightsOffset + WeightBytes(plan);
   return ParallelFor(
       CeilDiv(file_end, kWindowBytes), kMaxThreads, [&](size_t index) -> absl::Status {
         const int64_t begin = std::max<int64_t>(index * kWindowBytes, kWeightsOffset);
@@ -75,7 +73,9 @@ absl::Status WriteWeights(const ir::WeightTable& tensors, std::vector<Weight>& w
         thread_local std::vector<uint8_t> bytes;
         bytes.assign(end - begin, 0);
         const Window window{begin - int64_t{kWeightsOffset}, absl::MakeSpan(bytes)};
-        for (Weight& weight : weights) RETURN_IF_ERROR(PackIntoWindow(tensors, weight, window));
+        for (Weight& weight : plan.weights) {
+          RETURN_IF_ERROR(PackIntoWindow(tensors, weight, window));
+        }
         return file.WriteAt(begin, bytes);
       });
 }

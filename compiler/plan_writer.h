@@ -1,8 +1,6 @@
 // Writes the parts of a plan file, as runtime/plan/plan_file.h lays them out.
 #pragma once
 
-#include <vector>
-
 #include "absl/status/status.h"
 #include "base/atomic_file.h"
 #include "ir/weight_table.h"
@@ -10,9 +8,9 @@
 
 namespace llmc {
 
-// Packs each tensor to its place, a few megabytes at a time, and fills in its checksum.
-absl::Status WriteWeights(const ir::WeightTable& tensors, std::vector<Weight>& weights,
-                          const AtomicFile& file);
+// Packs each tensor to its place, a few megabytes at a time, and fills in its checksum. It touches
+// nothing of the plan but its weights.
+absl::Status WriteWeights(const ir::WeightTable& tensors, Plan& plan, const AtomicFile& file);
 
 absl::Status WriteHeader(const Plan& plan, const AtomicFile& file);
 

@@ -6,6 +6,7 @@
 
 #include "absl/types/span.h"
 #include "hwy/aligned_allocator.h"
+#include "runtime/cpu/cache_line.h"
 #include "runtime/cpu/kernels/elementwise.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/plan/step.h"
@@ -14,7 +15,7 @@
 namespace llmc::cpu {
 
 // One thread's own memory, which is sized at load for the plan's tasks.
-struct alignas(128) Workspace {
+struct alignas(kIsolated) Workspace {
   // Expressions are evaluated for at most this many values at a time.
   static constexpr int kRegisterFloats = 1024;
 

@@ -34,11 +34,10 @@ class Matmul {
       : task_(task),
         invocation_(invocation),
         grid_(task, invocation.rows, invocation.pool.threads()),
-        repeats_prologue_(invocation.rows == 1),
         forms_(FormsOf(task)) {}
 
   void Run() const {
-    if (!repeats_prologue_) {
+    if (!repeats_prologue()) {
       invocation_.pool.ParallelFor(
           invocation_.rows, [&](int row, int thread) { RunPrologue(row, thread, Stores::kMade); });
     }
@@ -47,7 +46,7 @@ class Matmul {
 
   void operator()(int item, int thread) const {
     uint64_t& stamp = invocation_.workspaces[thread].slabs_stamp;
-    if (repeats_prologue_ && (item == 0 || stamp != invocation_.stamp)) {
+    if (repeats_prologue() && (item == 0 || stamp != invocation_.stamp)) {
       RunPrologue(0, thread, item == 0 ? Stores::kMade : Stores::kSkipped);
       stamp = invocation_.stamp;
     }
@@ -64,10 +63,13 @@ class Matmul {
   }
 
  private:
+  // For one token, each thread finds the row sooner than it could be sent from another.
+  bool repeats_prologue() const { return invocation_.rows == 1; }
+
   Activations ActivationsFor(const WeightForm& form, int thread) const {
     const int width = task_.prologue->width;
     const auto own = absl::c_find(forms_, form);
-    if (!repeats_prologue_) {
+    if (!repeats_prologue()) {
       return {*(invocation_.operands.end() - (forms_.end() - own)), invocation_.rows, width};
     }
     uint8_t* slabs = invocation_.workspaces[thread].slabs.data();
@@ -114,14 +116,14 @@ class Matmul {
     const WeightForm form = KernelFormOf(matrix.form);
     const Activations activations = ActivationsFor(form, thread);
     const MatmulKernels& kernels = MatmulKernelsFor(form);
-    const auto* packed = invocation_.Operand<uint8_t>(matrix.operand);
-    const int first_panel = static_cast<int>(tile.first_column / kPanelRows);
     const int panels = CeilDiv(tile.columns, kPanelRows);
     if (form == matrix.form) {
       const uint8_t* weights = WeightsAt(matrix, tile.first_column, invocation_.operands);
       return kernels.multiply({weights, panels, tile.first_row, tile.rows, upcoming}, activations,
                               products);
     }
+    const auto* packed = invocation_.Operand<uint8_t>(matrix.operand);
+    const int first_panel = static_cast<int>(tile.first_column / kPanelRows);
     for (int i = 0; i < panels; ++i) {
       const uint8_t* panel =
           DecodePanel(matrix, packed, first_panel + i, invocation_.workspaces[thread]);
@@ -134,8 +136,6 @@ class Matmul {
   // A copy, so that a worker finds all that it needs in a few cache lines.
   const Invocation invocation_;
   const MatmulGrid grid_;
-  // For one token, each thread finds the row sooner than it could be sent from another.
-  const bool repeats_prologue_;
   const FormList forms_;
 };
 

@@ -14,8 +14,7 @@ namespace {
 constexpr std::chrono::milliseconds kIdleBeforeSleep{2};
 
 void PrefetchSome(absl::Span<const uint8_t>& wanted) {
-  constexpr size_t kCacheLine = 64;
-  const size_t bytes = std::min(4 * kCacheLine, wanted.size());
+  const size_t bytes = std::min<size_t>(4 * kCacheLine, wanted.size());
   for (size_t offset = 0; offset < bytes; offset += kCacheLine) hwy::Prefetch(&wanted[offset]);
   wanted.remove_prefix(bytes);
 }

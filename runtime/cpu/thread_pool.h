@@ -11,6 +11,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "runtime/cpu/cache_line.h"
 
 namespace llmc::cpu {
 
@@ -43,9 +44,6 @@ class ThreadPool {
   }
 
  private:
-  // Two cache lines, because processors fetch them in pairs.
-  static constexpr size_t kIsolated = 128;
-
   struct alignas(8) Range {
     int32_t begin = 0;
     int32_t end = 0;

@@ -6,6 +6,7 @@
 #include "base/byte_count.h"
 #include "base/status.h"
 #include "runtime/cpu/anonymous_memory.h"
+#include "runtime/cpu/cache_line.h"
 #include "runtime/cpu/cpu_device.h"
 #include "runtime/cpu/host.h"
 #include "runtime/cuda/driver.h"
@@ -32,7 +33,6 @@ absl::StatusOr<double> BestSpeed(uint64_t bytes, absl::FunctionRef<absl::Status(
 
 absl::StatusOr<Bandwidth> MeasureCpuReads(int threads) {
   constexpr uint64_t kPieceBytes = 1 << 20;
-  constexpr uint64_t kCacheLineBytes = 64;
   if (cpu::Host().AvailableMemory() < 2 * kStreamedBytes) {
     return Unsupported("measuring memory's speed needs ", FormatBytes(2 * kStreamedBytes), " free");
   }
@@ -46,7 +46,7 @@ absl::StatusOr<Bandwidth> MeasureCpuReads(int threads) {
     const auto read = [&] {
       pool->ParallelFor(kStreamedBytes / kPieceBytes, [&](int piece, int /*thread*/) {
         const volatile uint8_t* bytes = memory.get() + piece * kPieceBytes;
-        for (uint64_t first = 0; first < spacing; first += kCacheLineBytes) {
+        for (uint64_t first = 0; first < spacing; first += cpu::kCacheLine) {
           for (uint64_t i = first; i < kPieceBytes; i += spacing) static_cast<void>(bytes[i]);
         }
       });

@@ -44,10 +44,9 @@ struct Band {
   }
   HWY_INLINE U8 Words(int64_t offset, int v) const { return hn::LoadU(kU8, Units<4>(offset, v)); }
 
-  template <int kBytes>
+  // One line of each panel.
   HWY_INLINE void Prefetch(int64_t offset) const {
-    LLMC_UNROLL for (int i = 0; i < kBandPanels; ++i)
-        PrefetchBytes<kBytes>(first + i * spacing + offset);
+    LLMC_UNROLL for (int i = 0; i < kBandPanels; ++i) hwy::Prefetch(first + i * spacing + offset);
   }
 
   const uint8_t* first;
@@ -62,6 +61,7 @@ struct Totals {
   HWY_INLINE void Set(int token, int v, F32 total) const {
     hn::Store(total, kF32, rows[token] + v * kLanes);
   }
+  HWY_INLINE void Add(int token, int v, F32 part) const { Set(token, v, Earlier(token, v) + part); }
 
   Rows<const float> earlier;
   Rows<float> rows;

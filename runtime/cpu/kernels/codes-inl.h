@@ -77,8 +77,6 @@ HWY_INLINE BlockScale LoadBlockScale(Band band, int64_t stride, int v) {
 // A band's codes, decoded in registers as they are read.
 template <WeightForm kForm>
 struct PackedCodes {
-  HWY_INLINE void Load(Band given, int /*strides*/) { band = given; }
-
   HWY_INLINE U8 Quad(int64_t stride, int quad, int v) const {
     const U8 codes = LoadQuad<kForm.code_bits>(band, PlaneOffset<kForm, kCodesLow>(stride),
                                                PlaneOffset<kForm, kCodesHigh>(stride), quad, v);

@@ -21,13 +21,11 @@ namespace llmc::cpu::HWY_NAMESPACE {
 namespace {
 
 // A product does the arithmetic for kVectors vectors of rows. It has:
-//   Slab, StoreSlab   one token's activations, and how floats become those;
-//   Packed, Unpacked  a slab of weights: read where it lies, by up to kTileTokens tokens, or
-//   decoded
-//                     for many tiles of kSharedTileTokens to share;
-//   Tile<n>           the sums of n tokens. It takes each stride in kStrideSteps steps, and has
-//   added
-//                     a slab to their totals once it is finished.
+//   Slab, StoreSlab  one token's activations, and how floats become those;
+//   Packed           a slab of weights, read where it lies by up to kTileTokens tokens;
+//   Unpacked         the same, decoded for many tiles of kSharedTileTokens to share;
+//   Tile<n>          the sums of n tokens. It takes each stride in kStrideSteps steps, and
+//                    has added a slab to their totals once it is finished.
 template <WeightForm kForm, int kVectors>
 using ProductOf = std::conditional_t<
     !kForm.coded(), DenseProduct<kForm, kVectors>,

@@ -98,7 +98,7 @@ class Share {
     for (int64_t step = 0, offset = 0; step < steps; ++step) {
       PrefetchBytes<kStepBytes>(next_slabs + step * kStepBytes);
       const int64_t end = offset + ahead.step_bytes;
-      do ahead.weights.template Prefetch<1>(offset);
+      do ahead.weights.Prefetch(offset);
       while ((offset += kCacheLine) < end);
       offset = end;
       tile.AddStep(weights, slabs, step);

@@ -13,6 +13,7 @@
 #include "hwy/cache_control.h"
 #include "hwy/contrib/math/fast_math-inl.h"
 #include "hwy/highway.h"
+#include "runtime/cpu/cache_line.h"
 
 // For loops over the registers of a tile, whose counts are constants.
 #define LLMC_UNROLL HWY_UNROLL(32)
@@ -43,7 +44,6 @@ using U8 = hn::Vec<decltype(kU8)>;
 
 inline constexpr int kLanes = hn::MaxLanes(kF32);
 inline constexpr int kHeadLanes = hn::MaxLanes(kHeadF32);
-inline constexpr int kCacheLine = 64;
 inline constexpr int kRegisters = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
 
 // Fixes the point at which a value is computed. GCC would otherwise reorder a tile's sums

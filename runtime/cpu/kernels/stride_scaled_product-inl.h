@@ -84,8 +84,7 @@ class StrideScaledProduct {
 
     HWY_INLINE void Finish(const auto& /*weights*/, const Slab* /*slabs*/, Totals totals) {
       LLMC_UNROLL for (int t = 0; t < kTokens; ++t) {
-        LLMC_UNROLL for (int v = 0; v < kVectors; ++v)
-            totals.Set(t, v, totals.Earlier(t, v) + scaled_[t][v]);
+        LLMC_UNROLL for (int v = 0; v < kVectors; ++v) totals.Add(t, v, scaled_[t][v]);
       }
     }
 
